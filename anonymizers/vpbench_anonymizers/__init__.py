@@ -1,0 +1,1 @@
+"""The built-in anonymizers, one module for each method."""

@@ -1,0 +1,139 @@
+"""McAdams anonymization, baseline B2 of the VoicePrivacy Challenge.
+
+Patino et al., "Speaker anonymisation using the McAdams coefficient", Interspeech 2021.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from pydantic import Field
+
+from vpbench import Anonymizer, Audio, Clip
+
+FRAME, HOP, ORDER = 320, 160, 20
+PEAK = 32766 / 32768
+# Keeps the prediction problem solvable in frames of digital silence.
+OFFSET = float(np.finfo(np.float32).eps)
+
+Alpha = Annotated[float, Field(gt=0, le=1)]
+Reals = NDArray[np.float64]
+Poles = NDArray[np.complex128]
+
+
+@dataclass
+class McAdams(Anonymizer):
+    """Moves the formants by raising the angle of each LPC pole to the power alpha.
+
+    alpha: one number, or [low, high] to draw it uniformly for each utterance. 1 changes nothing.
+    """
+
+    alpha: Alpha | tuple[Alpha, Alpha] = (0.5, 0.9)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.alpha, tuple) and self.alpha[0] > self.alpha[1]:
+            raise ValueError("alpha must be [low, high], with the smaller number first")
+
+    def anonymize(self, clip: Clip) -> Audio:
+        alpha = clip.rng.uniform(*self.alpha) if isinstance(self.alpha, tuple) else self.alpha
+        return mcadams(clip.audio, alpha)
+
+
+def mcadams(audio: Audio, alpha: float) -> Audio:
+    if not audio.any():
+        return audio
+    hann = np.hanning(FRAME)
+    window = np.sqrt(hann / (hann.sum() / HOP))
+    output = _transform_frames(audio.astype(np.float64) + OFFSET, window, float(alpha))
+    peak = np.abs(output).max()
+    return (output * (PEAK / peak) if peak else output).astype(np.float32)
+
+
+@njit(cache=True)
+def _transform_frames(audio: Reals, window: Reals, alpha: float) -> Reals:
+    output = np.zeros(len(audio))
+    for start in range(0, len(audio) - FRAME + 1, HOP):
+        frame = audio[start : start + FRAME] * window
+        old = _burg(frame + OFFSET)
+        new = _polynomial(_shift(_roots(old), alpha))
+        output[start : start + FRAME] += _filter(old, new, frame) * window
+    return output
+
+
+@njit(cache=True)
+def _shift(poles: Poles, alpha: float) -> Poles:
+    """A complex pole keeps its radius, and its angle phi becomes phi^alpha. Real poles stay."""
+    shifted = poles.copy()
+    for i, pole in enumerate(poles):
+        if abs(pole.imag) > 1e-7:
+            phi = np.arctan2(pole.imag, pole.real)
+            shifted[i] = abs(pole) * np.exp(1j * np.sign(phi) * abs(phi) ** alpha)
+    return shifted
+
+
+@njit(cache=True, fastmath=True)
+def _burg(frame: Reals) -> Reals:
+    """The coefficients of the prediction-error filter A(z), by Burg's method."""
+    a = np.zeros(ORDER + 1)
+    a[0] = 1.0
+    forward, backward = frame.copy(), frame.copy()
+    for order in range(1, ORDER + 1):
+        f, b = forward[order:], backward[: FRAME - order]
+        cross, energy = 0.0, 1e-300
+        for n in range(len(f)):
+            cross += f[n] * b[n]
+            energy += f[n] * f[n] + b[n] * b[n]
+        reflection = -2 * cross / energy
+        for n in range(len(f)):
+            f[n], b[n] = f[n] + reflection * b[n], b[n] + reflection * f[n]
+        before = a.copy()
+        for k in range(1, order + 1):
+            a[k] += reflection * before[order - k]
+    return a
+
+
+@njit(cache=True, fastmath=True)
+def _roots(a: Reals) -> Poles:
+    """The roots of A(z) by Aberth's iteration, several times faster here than eigenvalues."""
+    roots = np.empty(ORDER, np.complex128)
+    for i in range(ORDER):  # LPC poles lie near the unit circle; the offset breaks the symmetry
+        roots[i] = 0.92 * np.exp(2j * np.pi * (i + 0.3) / ORDER)
+    settled = np.zeros(ORDER, np.bool_)
+    for _ in range(100):
+        for i in range(ORDER):
+            if settled[i]:
+                continue
+            value, slope, repulsion = 0j, 0j, 0j
+            for coefficient in a:
+                value, slope = value * roots[i] + coefficient, slope * roots[i] + value
+            for j in range(ORDER):
+                gap = roots[i] - roots[j]
+                repulsion += gap.conjugate() * (1 / (gap.real**2 + gap.imag**2 + 1e-300))
+            step = value / (slope - value * repulsion + 1e-150)
+            roots[i] -= step
+            settled[i] = step.real**2 + step.imag**2 < 1e-20
+    return roots
+
+
+@njit(cache=True)
+def _polynomial(roots: Poles) -> Reals:
+    a = np.zeros(ORDER + 1, np.complex128)
+    a[0] = 1.0
+    for i in range(ORDER):
+        for k in range(i + 1, 0, -1):
+            a[k] -= roots[i] * a[k - 1]
+    return a.real.copy()
+
+
+@njit(cache=True, fastmath=True)
+def _filter(old: Reals, new: Reals, frame: Reals) -> Reals:
+    """Filters by old(z) / new(z), from zero state."""
+    output, state = np.empty(FRAME), np.zeros(ORDER + 1)
+    for n in range(FRAME):
+        x = frame[n]
+        output[n] = y = x + state[0]
+        for k in range(ORDER):
+            state[k] = state[k + 1] + old[k + 1] * x - new[k + 1] * y
+    return output

@@ -1,0 +1,71 @@
+"""Audio that was anonymized elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from vpbench import Anonymizer, Audio, Clip, Data, Utterance
+from vpbench.data.audio import AudioError, read_audio, verify_audio
+from vpbench.data.folder import audio_files
+
+
+@dataclass
+class Precomputed(Anonymizer):
+    """Reads each utterance's anonymized audio from a folder.
+
+    folder: holds a file named after each utterance's id, in any audio format and any subfolders.
+    An utterance with two roles needs two files, under subfolders named train, enrol or trial.
+    With no file for any training utterance, trained attackers are skipped and it goes unranked.
+    """
+
+    folder: Path
+
+    def anonymize(self, clip: Clip) -> Audio:
+        (file,) = self._find(clip.utterance, clip.role)
+        return read_audio(self.folder / file)
+
+    def covers(self, train: Sequence[Utterance]) -> bool:
+        return any(self._find(utterance, "train") for utterance in train)
+
+    def check(self, data: Data) -> list[str]:
+        if not self.folder.is_dir():
+            return [f"{self.folder} is not a folder"]
+        roles = {"enrol": data.enrol, "trial": data.trial}
+        roles |= {"train": data.train} if self.covers(data.train) else {}
+        problems = []
+        users: dict[Path, tuple[str, str, str]] = {}
+        for role, utterance in ((name, u) for name in roles for u in roles[name]):
+            files, user = self._find(utterance, role), (role, utterance.id, utterance.sha256)
+            name = f"the {role} utterance {utterance.id!r}"
+            if not files:
+                problems.append(f"{self.folder} has no file for {name}")
+            elif len(files) > 1:
+                problems.append(f"{name} could be {files[0]} or {files[1]}")
+            elif (first := users.setdefault(files[0], user)) != user:
+                other = f"the {first[0]} utterance {first[1]!r}"
+                problems.append(f"{files[0]} would serve as both {name} and {other}")
+        for file in users:
+            try:
+                verify_audio(self.folder / file)
+            except AudioError as error:
+                problems.append(f"{self.folder / file} {error}")
+        return problems
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
+        files = defaultdict(list)
+        for file in audio_files(self.folder):
+            parts = file.with_suffix("").parts
+            for start in range(len(parts)):
+                files[parts[start:]].append(file)
+        return files
+
+    def _find(self, utterance: Utterance, role: str) -> list[Path]:
+        """The files whose paths end in most of the id, which may itself be a path."""
+        parts = PurePosixPath(utterance.id).parts
+        for start in range(len(parts)):
+            if files := self._by_ending.get(parts[start:]):
+                return [file for file in files if role in file.parts[:-1]] or files
+        return []

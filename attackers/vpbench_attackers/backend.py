@@ -1,0 +1,91 @@
+"""What the built-in attackers share: an encoder, then whitening, cosine and s-norm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from vpbench import Attacker, Clip, Data, Encoder, Training, Utterance
+from vpbench.models.state import load_state, save_state
+from vpbench.models.whitening import Whitening
+from vpbench.plugins.contracts import paired_products, unit
+from vpbench.plugins.inputs import Array
+
+LARGEST_COHORT = 4000
+
+Shrinkage = Annotated[float, Field(gt=0, le=1)]
+Nearest = Annotated[int, Field(ge=0)]
+
+
+@dataclass
+class CosineAttacker(Attacker):
+    encoder: Encoder
+    whiten: Shrinkage | None = None
+    snorm: Nearest = 0
+
+    def __post_init__(self) -> None:
+        if self.snorm == 1:
+            raise ValueError("snorm is 0 for none, or else at least 2")
+        self.whitening: Whitening | None = None
+
+    def check(self, data: Data) -> Sequence[str]:
+        return check_speakers(data.train) if self.learns else ()
+
+    def fit_back_end(self, training: Training) -> None:
+        """With the encoder ready."""
+        if not (self.whiten or self.snorm):
+            return
+        rng, clips = np.random.default_rng(training.seed), training.clips
+        cohort = np.sort(rng.permutation(len(clips))[:LARGEST_COHORT])
+        if self.whiten:
+            vectors = np.stack([self.encoder.embed(clip) for clip in clips])
+            speakers = [clip.utterance.speaker for clip in clips]
+            whitening = Whitening.fit(vectors, speakers, self.whiten, standardise=False)
+            whitening.save(training.folder / "back-end.safetensors")
+            vectors = whitening(vectors[cohort])
+        else:
+            vectors = np.stack([self.encoder.embed(clips[i]) for i in cohort])
+        save_state(training.folder / "cohort.safetensors", {"cohort": vectors})
+
+    def load(self, folder: Path) -> None:
+        if self.whiten:
+            self.whitening = Whitening.load(folder / "back-end.safetensors")
+        if self.snorm:
+            self.cohort = load_state(folder / "cohort.safetensors")["cohort"]
+
+    def embed(self, clip: Clip) -> Array:
+        vector = self.encoder.embed(clip)
+        return self.whitening(vector) if self.whitening else vector
+
+    def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
+        if not self.snorm:
+            return super().score(enrolments, trials, pairs)
+        # Adaptive s-norm (Matejka et al. 2017): each side is judged against its nearest impostors.
+        sides = unit(np.stack([unit(own).mean(axis=0) for own in enrolments])), unit(trials)
+        cosines = paired_products(*sides, pairs)
+        total = np.zeros(len(pairs))
+        for vectors, index in zip(sides, pairs.T, strict=True):
+            mean, deviation = _nearest_statistics(vectors, unit(self.cohort), self.snorm)
+            total += (cosines - mean[index]) / (deviation[index] + 1e-6)
+        return total / 2
+
+
+def _nearest_statistics(vectors: Array, cohort: Array, count: int) -> tuple[Array, Array]:
+    nearest = np.concatenate(
+        [
+            np.sort(vectors[start : start + 1024] @ cohort.T)[:, -count:].copy()
+            for start in range(0, len(vectors), 1024)
+        ]
+    )
+    return nearest.mean(axis=1), nearest.std(axis=1)
+
+
+def check_speakers(train: Sequence[Utterance]) -> list[str]:
+    """An absent training set is the runner's to report."""
+    speakers = len({utterance.speaker for utterance in train})
+    if train and (speakers < 2 or len(train) == speakers):
+        return ["data.train needs at least two speakers, and more than one utterance of some"]
+    return []

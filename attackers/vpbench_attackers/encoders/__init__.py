@@ -1,0 +1,1 @@
+"""Speaker encoders, one module for each."""

@@ -1,0 +1,95 @@
+"""Any speaker model in SpeechBrain's pretrained format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import torch
+from speechbrain.inference import EncoderClassifier
+from torch import Tensor, nn
+
+from vpbench import SAMPLE_RATE, Audio, Clip, Data, Hub
+from vpbench.models.spectra import at_standard_level
+from vpbench.plugins.inputs import Array
+from vpbench.training.encoder import NeuralEncoder, embed_alone
+from vpbench.training.recipe import Recipe
+
+FINE_TUNING = Recipe(rate=1e-4)
+
+
+class Network(nn.Module):
+    """The three modules of SpeechBrain's `encode_batch`."""
+
+    def __init__(self, features: nn.Module, normalise: nn.Module, embed: nn.Module) -> None:
+        super().__init__()
+        self.features, self.normalise, self.embed = features, normalise, embed
+
+    def forward(self, audio: Tensor) -> Tensor:
+        lengths = torch.ones(len(audio), device=audio.device)
+        # In eval mode always, since "global" statistics would learn from whatever passes through.
+        with torch.autocast(audio.device.type, enabled=False):
+            features = self.normalise.eval()(self.features(at_standard_level(audio)), lengths)
+        embeddings: Tensor = self.embed(features, lengths)
+        return embeddings.flatten(1)
+
+
+@dataclass
+class SpeechBrain(NeuralEncoder):
+    """A pretrained SpeechBrain speaker model, frozen or fine-tuned.
+
+    Its hyperparams.yaml can run any code when it loads, so use only models that you trust.
+
+    model: a hub id, or a folder with hyperparams.yaml and the checkpoints that it names.
+    train: a recipe to fine-tune it with; {} for the default. Without one it stays frozen.
+    """
+
+    model: Annotated[Path, Hub(("hyperparams.yaml", "*.ckpt", "*.txt"))] = Path(
+        "speechbrain/spkrec-ecapa-voxceleb"
+    )
+    train: Recipe | None = None
+
+    @property
+    def learns(self) -> bool:
+        return self.train is not None
+
+    @property
+    def has_features(self) -> bool:
+        return not self.learns
+
+    @property
+    def recipe(self) -> Recipe:
+        return (self.train or Recipe()).over(FINE_TUNING)
+
+    def check(self, data: Data) -> Sequence[str]:
+        if not (self.model / "hyperparams.yaml").is_file():
+            return [f"{self.model} holds no hyperparams.yaml"]
+        self.network()  # a missing checkpoint shows now, and not after hours of anonymizing
+        return super().check(data)
+
+    def network(self) -> nn.Module:
+        # Published files name their own hub id as the place of the weights.
+        loaded = EncoderClassifier.from_hparams(
+            source=str(self.model),
+            overrides={"pretrained_path": str(self.model)},
+            overrides_must_match=False,
+            run_opts={"device": self.device},
+        )
+        modules = loaded.mods
+        modules.embedding_model.requires_grad_(self.learns)
+        return Network(modules.compute_features, modules.mean_var_norm, modules.embedding_model)
+
+    @cached_property
+    def frozen(self) -> nn.Module:
+        return self.network().eval()
+
+    def features(self, audio: Audio) -> Array:
+        return embed_alone(self.frozen, audio, SAMPLE_RATE, self.device)
+
+    def embed(self, clip: Clip) -> Array:
+        return super().embed(clip) if self.learns else clip.features(self)
+
+    def embed_tensor(self, audio: Tensor) -> Tensor:
+        embeddings: Tensor = (self.fitted if self.learns else self.frozen)(audio)
+        return embeddings

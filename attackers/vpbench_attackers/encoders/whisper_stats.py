@@ -1,0 +1,86 @@
+"""Speaker embeddings from the statistics of a Whisper encoder's frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from whisper.model import AudioEncoder
+
+from vpbench import Audio, Clip, Data, Encoder, Training
+from vpbench.models.spectra import at_standard_level
+from vpbench.models.whisper import (
+    WhisperModel,
+    check_whisper,
+    dimensions,
+    encoder_layers,
+    load_whisper,
+    log_mel,
+)
+from vpbench.models.whitening import Whitening
+from vpbench.plugins.inputs import Array
+from vpbench_attackers.backend import check_speakers
+
+
+@dataclass
+class WhisperStats(Encoder):
+    """Mean and deviation of a Whisper layer, whitened by the within-speaker covariance.
+
+    It is fitted on data.train, in seconds.
+
+    model: a hub id, an official name, a Hugging Face folder or an OpenAI .pt file.
+    layer: 0 is the convolutional stem, and n the output of block n.
+    drop_quiet: the share of frames, the quietest, that is left out.
+    shrinkage: pulls the covariance towards the identity.
+    """
+
+    model: WhisperModel = Path("openai/whisper-tiny")
+    layer: Annotated[int, Field(ge=0)] = 0
+    drop_quiet: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.1
+
+    def check(self, data: Data) -> Sequence[str]:
+        if faults := check_whisper(self.model):
+            return faults
+        if self.layer > (blocks := dimensions(self.model).n_audio_layer):
+            return [f"layer is {self.layer}, but the model has {blocks} blocks"]
+        return check_speakers(data.train)
+
+    @cached_property
+    def network(self) -> AudioEncoder:
+        return load_whisper(self.model).encoder.to(self.device)
+
+    def statistics(self, audio: Tensor) -> Tensor:
+        mel = log_mel(at_standard_level(audio), self.network.conv1.in_channels)
+        frames = encoder_layers(self.network, mel, [self.layer])[:, :, 0]
+        loudness = mel.mean(dim=1)[:, ::2].detach()
+        kept = loudness >= loudness.quantile(self.drop_quiet, dim=1, keepdim=True)
+        weights = (kept / kept.sum(dim=1, keepdim=True))[:, None]
+        mean = weights @ frames
+        deviation = (weights @ (frames - mean).square() + 1e-10).sqrt()
+        return torch.cat([mean, deviation], dim=2)[:, 0]
+
+    @torch.no_grad()
+    def features(self, audio: Audio) -> Array:
+        return self.statistics(torch.from_numpy(audio)[None].to(self.device))[0].cpu().numpy()
+
+    def fit(self, training: Training) -> None:
+        vectors = np.stack([clip.features(self) for clip in training.clips])
+        speakers = [clip.utterance.speaker for clip in training.clips]
+        whitening = Whitening.fit(vectors, speakers, self.shrinkage, standardise=True)
+        whitening.save(training.folder / "whitening.safetensors")
+
+    def load(self, folder: Path) -> None:
+        self.whitening = Whitening.load(folder / "whitening.safetensors")
+
+    def embed(self, clip: Clip) -> Array:
+        return self.whitening(clip.features(self))
+
+    def embed_tensor(self, audio: Tensor) -> Tensor:
+        mean, matrix = (audio.new_tensor(a) for a in (self.whitening.mean, self.whitening.matrix))
+        return (self.statistics(audio) - mean) @ matrix

@@ -1,0 +1,1 @@
+"""Ways to clean audio before an attack, which undo small adversarial perturbations."""

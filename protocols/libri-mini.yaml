@@ -1,0 +1,27 @@
+# 2.6 hours of LibriSpeech, for a CPU. Pass the folder that holds LibriSpeech/ as --data.
+version: 1
+name: libri-mini
+data:
+  train: {librispeech: LibriSpeech, only: libri-mini/train.txt}
+  targets: {librispeech: LibriSpeech, only: libri-mini/target.txt}
+  eval:
+    libri:
+      enrol: {librispeech: LibriSpeech, only: libri-mini/enrol.txt}
+      trial: {librispeech: LibriSpeech, only: libri-mini/trial.txt}
+      trials: same-gender
+encoders:
+  stem: {use: whisper-stats, model: openai/whisper-tiny}
+  ge2e: {use: ge2e}
+anonymizers:
+  mcadams: {use: mcadams}
+attackers:
+  lazy-stem: {use: lazy-informed, encoder: stem}
+  lazy-ge2e: {use: lazy-informed, encoder: ge2e}
+  semi-stem: {use: semi-informed, encoder: stem}
+  semi-ge2e: {use: semi-informed, encoder: ge2e}
+  restored-stem: {use: semi-informed, encoder: stem, purify: [restore]}
+  restored-ge2e: {use: semi-informed, encoder: ge2e, purify: [restore]}
+  fusion: {use: fusion, attackers: [semi-stem, semi-ge2e, restored-stem, restored-ge2e]}
+utility:
+  pesq: {use: pesq}
+  wer: {use: wer, model: openai/whisper-tiny}

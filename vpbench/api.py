@@ -1,0 +1,150 @@
+"""What the commands do, as functions. Each raises InputError for bad input, before any work."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from vpbench.pipeline.machine import Machine
+from vpbench.pipeline.plan import SystemPlan, plan_system
+from vpbench.pipeline.recordings import find_recordings
+from vpbench.pipeline.setup import Setup, set_up
+from vpbench.pipeline.speech import shards
+from vpbench.pipeline.speech_plan import SpeechPlanner
+from vpbench.problems import InputError, Place, Problems, path_suggestion
+from vpbench.protocol.document import Document, read_document
+from vpbench.protocol.schema import CONTROL
+from vpbench.report.gather import file_name, gather
+from vpbench.report.provenance import describe
+from vpbench.report.results import Results
+from vpbench.report.run_folder import check_run_folder, claim_run_folder, write_run_folder
+
+PathLike = str | Path
+
+
+class AnonymizerError(RuntimeError):
+    pass
+
+
+def run(
+    protocol: PathLike,
+    *,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    cache: PathLike | None = None,
+    only: str | Sequence[str] = (),
+    set: str | Sequence[str] = (),
+    device: str = "auto",
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Runs a protocol, as `vpbench run` does. A system that fails is in `Results.failures`."""
+    problems = Problems()
+    with Machine(cache, device, jobs, quiet, problems) as machine:
+        document = _read(protocol, set, data, problems)
+        folder = Path(out or Path("runs", file_name(str(document.values.get("name")))))
+        with problems.collect():
+            check_run_folder(folder)
+        setup, plans = _plan(document, only, machine, problems)
+        goals = [goal for plan in plans.values() for goal in plan.goals]
+        todo = len(machine.graph.missing(goals))
+        work = f"{todo:,} tasks to do, {machine.jobs} at a time" if todo else "all is cached"
+        machine.console.print(f"Running {setup.protocol.name} on {machine.device}: {work}.")
+        machine.pool.log = claim_run_folder(folder).absolute()
+        failures = machine.execute(goals)
+    record = describe(setup, machine.device)
+    return write_run_folder(folder, gather(record, plans, failures, machine.graph))
+
+
+def check(
+    protocol: PathLike,
+    *,
+    data: PathLike | None = None,
+    cache: PathLike | None = None,
+    only: str | Sequence[str] = (),
+    set: str | Sequence[str] = (),
+    device: str = "auto",
+    quiet: bool = False,
+) -> dict[str, dict[str, tuple[int, int]]]:
+    """Validates a protocol. Returns (cached, still to do) in tasks, by system and then stage."""
+    problems = Problems()
+    with Machine(cache, device, None, quiet, problems) as machine:
+        setup, plans = _plan(_read(protocol, set, data, problems), only, machine, problems)
+    for entry in setup.systems.values():
+        if entry.broken:
+            problems.add(entry.broken, setup.document.place(*entry.keys))
+    problems.raise_any()
+    graph, counts = machine.graph, {}
+    for name, plan in plans.items():
+        every, todo = (
+            Counter(graph.tasks[key].stage for key in keys)
+            for keys in (graph.upstream(plan.goals), graph.missing(plan.goals))
+        )
+        counts[name] = {stage: (n - todo[stage], todo[stage]) for stage, n in every.items()}
+    return counts
+
+
+def anonymize(
+    system: str,
+    source: PathLike,
+    destination: PathLike,
+    *,
+    protocol: PathLike | None = None,
+    data: PathLike | None = None,
+    cache: PathLike | None = None,
+    set: str | Sequence[str] = (),
+    device: str = "auto",
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> list[Path]:
+    """Anonymizes a file or a folder, and returns the files written.
+
+    `system` is one of the protocol's, or without a protocol what `use:` takes. Raises
+    RuntimeError, and writes nothing, if the anonymizer fails.
+    """
+    problems = Problems()
+    with Machine(cache, device, jobs, quiet, problems) as machine:
+        if protocol is None:
+            values = {"anonymizers": {} if system == CONTROL else {system: {"use": system}}}
+            document = Document(values, {(): Place(system)})
+            document.apply(_many(set), problems)
+        else:
+            document = _read(protocol, set, data, problems)
+        recordings = None
+        with problems.collect():
+            recordings = find_recordings(Path(source), Path(destination), machine.cache)
+        utterances = recordings.utterances if recordings else ()
+        setup = set_up(document, [system], machine, problems, utterances)
+        assert recordings
+        if (entry := setup.systems.get(system)) and entry.broken:
+            raise AnonymizerError(entry.broken)
+        speech = SpeechPlanner(setup, machine.graph).anonymized(system, shards(utterances), "trial")
+        for failure in machine.execute([part.audio for part in speech if part.audio]).values():
+            raise AnonymizerError(failure.message)
+    recordings.export(speech)
+    return list(recordings.destinations.values())
+
+
+def _many(values: str | Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values
+
+
+def _read(
+    protocol: PathLike, settings: str | Sequence[str], data: PathLike | None, problems: Problems
+) -> Document:
+    folder = Path(data).expanduser() if data else None
+    if folder and not folder.is_dir():
+        problems.add(f"--data {data} is not a folder.{path_suggestion(folder)}")
+    try:
+        document = read_document(protocol, folder, problems)
+    except InputError as error:
+        raise InputError(*problems, *error.problems) from None
+    document.apply(_many(settings), problems)
+    return document
+
+
+def _plan(
+    document: Document, only: str | Sequence[str], machine: Machine, problems: Problems
+) -> tuple[Setup, dict[str, SystemPlan]]:
+    setup = set_up(document, _many(only), machine, problems)
+    planner = SpeechPlanner(setup, machine.graph)
+    return setup, {name: plan_system(planner, name) for name in (CONTROL, *setup.systems)}

@@ -1,0 +1,92 @@
+"""The text of `vpbench list`."""
+
+import ast
+import inspect
+import json
+import typing
+from pathlib import Path
+from types import UnionType
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from vpbench.pipeline.inspection import import_options
+from vpbench.plugins.options import REQUIRED
+from vpbench.plugins.registry import KINDS, Address, load, locate, registered
+from vpbench.plugins.source import read_source
+from vpbench.problems import InputError, refuse, suggestion
+from vpbench.protocol.document import Document, bundled_protocols
+
+
+def catalogue() -> str:
+    lines = []
+    for kind in KINDS:
+        lines += [f"{kind.capitalize()}s"]
+        lines += [f"  {name:<19}{_summary(kind, name)}" for name in registered(kind)]
+    lines += ["Protocols"]
+    for name, file in bundled_protocols().items():
+        lines += [f"  {name:<19}{file.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"]
+    return "\n".join([*lines, "", "`vpbench list NAME` shows a plugin's options, or a protocol."])
+
+
+def describe(name: str) -> str:
+    kinds = [kind for kind in KINDS if name in registered(kind)]
+    if not kinds and name in bundled_protocols():
+        return bundled_protocols()[name].read_text(encoding="utf-8")
+    if not kinds and ":" not in name:
+        known = [*(name for kind in KINDS for name in registered(kind)), *bundled_protocols()]
+        raise refuse(f"there is no plugin or protocol named {name!r}.{suggestion(name, known)}")
+    errors = []
+    for kind in kinds or KINDS:
+        try:
+            return _options(name, _locate(kind, name))
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _locate(kind: str, name: str) -> Address:
+    return locate(kind, name, Document().find, [Path()])
+
+
+def _summary(kind: str, name: str) -> str:
+    """The first line of its docstring, read without importing it."""
+    try:
+        address = _locate(kind, name)
+        tree = ast.parse(Path(address.file).read_bytes())
+    except (InputError, SyntaxError, ValueError) as error:
+        return f"(broken: {error})"
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == address.attribute:
+            return (ast.get_docstring(node) or "").partition("\n")[0]
+    return ""
+
+
+def _options(name: str, address: Address) -> str:
+    root = Path(address.root) if address.root else None
+    options = import_options(address, read_source(Path(address.file), address.module, root))
+    lines = [f"{name} ({address.kind})", "", inspect.getdoc(load(address)) or "", "", "Options"]
+    for key, option in options.items():
+        default = "required" if option.default is REQUIRED else f"default {_yaml(option.default)}"
+        lines.append(f"  {key}: {_type(option.annotation)}, {default}")
+    return "\n".join(lines)
+
+
+def _yaml(value: object) -> str:
+    return json.dumps(to_jsonable_python(value, fallback=repr))
+
+
+def _type(annotation: Any) -> str:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return _type(arguments[0])
+    if origin is typing.Literal:
+        return " | ".join(map(str, arguments))
+    if origin in (UnionType, typing.Union):
+        return " | ".join(map(_type, arguments))
+    if origin:
+        return f"{origin.__name__}[{', '.join(map(_type, arguments))}]"
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return f"{{{', '.join(annotation.model_fields)}}}"
+    return {type(None): "null", ...: "..."}.get(annotation) or getattr(annotation, "__name__", "?")

@@ -1,0 +1,1 @@
+"""Speech corpora, converted at the boundary into plain utterances and trials."""

@@ -1,0 +1,31 @@
+"""A folder of recordings: speaker/**/file."""
+
+from pathlib import Path
+
+from vpbench.data.audio import SUFFIXES
+from vpbench.data.utterance import Listed, Utterance
+from vpbench.files import walk
+from vpbench.problems import refuse, some
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """The audio files below `folder`, relative to it."""
+    return [path.relative_to(folder) for path in walk(folder) if path.suffix.lower() in SUFFIXES]
+
+
+def read_folder(folder: Path) -> list[Listed]:
+    """An utterance's id is its path below the folder, without the ending."""
+    files = audio_files(folder)
+    if loose := [file.name for file in files if len(file.parts) == 1]:
+        raise refuse(f"{folder} needs a subfolder for each speaker, but {some(loose)} lie in none")
+    return [
+        Listed(
+            Utterance(
+                id=file.with_suffix("").as_posix(),
+                speaker=file.parts[0],
+                path=folder / file,
+                session="/".join(file.parts[1:-1]) or None,
+            )
+        )
+        for file in files
+    ]

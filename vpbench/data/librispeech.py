@@ -1,0 +1,48 @@
+"""LibriSpeech in its own layout: [subset/]speaker/chapter/*.flac, with SPEAKERS.TXT."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from vpbench.data.audio import SUFFIXES
+from vpbench.data.text import read_lines
+from vpbench.data.utterance import Listed, Utterance
+
+
+def read_librispeech(root: Path, only: Collection[str] | None = None) -> list[Listed]:
+    """`only` spares the walk through 960 hours; it may still return other utterances."""
+    genders = _genders(root)
+    chapters = {tuple(name.split("-")[:2]) for name in only or ()}
+    speakers = {chapter[0] for chapter in chapters}
+    found = []
+    for speaker in sorted([*root.glob("[0-9]*"), *root.glob("[!0-9.]*/[0-9]*")]):
+        if only is not None and speaker.name not in speakers:
+            continue
+        for chapter in sorted(speaker.glob("[0-9]*")):
+            if only is None or (speaker.name, chapter.name) in chapters:
+                found += _chapter(chapter, genders.get(speaker.name))
+    return found
+
+
+def _chapter(folder: Path, gender: str | None) -> list[Listed]:
+    speaker = folder.parent.name
+    texts = {}
+    for transcript in folder.glob("[!.]*.trans.txt"):
+        for line, _ in read_lines(transcript):
+            name, *words = line.split()
+            texts[name] = " ".join(words) or None
+    return [
+        Listed(
+            Utterance(path.stem, speaker, path, gender, texts.get(path.stem), folder.name),
+            split=folder.absolute().parent.parent.name,
+        )
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in SUFFIXES
+    ]
+
+
+def _genders(root: Path) -> dict[str, str]:
+    for file in (root / "SPEAKERS.TXT", root.absolute().parent / "SPEAKERS.TXT"):
+        if file.is_file():
+            rows = ([cell.strip() for cell in line.split("|")] for line, _ in read_lines(file))
+            return {r[0]: r[1].lower() for r in rows if len(r) > 1 and r[1].lower() in ("f", "m")}
+    return {}

@@ -1,0 +1,121 @@
+"""A table with a row for each utterance: CSV, TSV or JSON Lines."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vpbench.data.text import read_lines, read_text
+from vpbench.data.utterance import Listed, Utterance
+from vpbench.problems import Place, Problems, refuse, suggestion
+
+# Each column, and the names that it goes by: ours first, then Common Voice's and SpAnE's.
+COLUMNS = {
+    "path": ("path",),
+    "speaker": ("speaker", "client_id", "label"),
+    "utterance": ("utterance",),
+    "gender": ("gender", "sex"),
+    "text": ("text", "sentence"),
+    "split": ("split",),
+    "session": ("session",),
+}
+GENDERS = {
+    **dict.fromkeys(("f", "female", "female_feminine"), "f"),
+    **dict.fromkeys(("m", "male", "male_masculine"), "m"),
+    **dict.fromkeys(("", "-", "na", "n/a", "unknown", "other", "do_not_wish_to_say")),
+    **dict.fromkeys(("non-binary", "intersex", "transgender")),
+}
+
+Row = dict[str, str]
+
+
+def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
+    rows = _json_rows(file) if file.suffix.lower() in (".jsonl", ".json") else _table_rows(file)
+    roots = [file.parent, file.parent / "clips", *filter(None, [data])]
+    found, problems = [], Problems()
+    with problems.collect():
+        for row, place in rows:
+            with problems.collect(place):
+                found.append(Listed(_utterance(row, roots), place, row.get("split") or None))
+    problems.raise_any()
+    return found
+
+
+def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
+    for column in ("path", "speaker"):
+        if not row.get(column):
+            raise refuse(f"this row has no {column}")
+    gender = row.get("gender", "")
+    if gender.lower() not in GENDERS:
+        raise refuse(f"gender {gender!r} is not understood; write f, m or nothing")
+    written = row["path"].replace("\\", "/").removeprefix("{root}/")
+    candidates = [root / os.path.expanduser(written) for root in roots]
+    return Utterance(
+        id=row.get("utterance") or os.path.splitext(written)[0].removeprefix("./"),
+        speaker=row["speaker"],
+        path=next(filter(os.path.exists, candidates), candidates[0]),
+        gender=GENDERS[gender.lower()],
+        text=row.get("text") or None,
+        session=row.get("session") or None,
+    )
+
+
+def _columns(header: Sequence[str], place: Place) -> dict[str, int]:
+    names = [name.strip().lower() for name in header]
+    columns = {}
+    for column, aliases in COLUMNS.items():
+        if name := next((alias for alias in aliases if alias in names), None):
+            if names.count(name) > 1:
+                raise refuse(f"the column {name!r} appears twice", place)
+            columns[column] = names.index(name)
+        elif column in ("path", "speaker"):
+            hint = suggestion(column, names, list_all=False).replace("Did you mean", "Is it")
+            raise refuse(f"no column is named {column!r} among {names[:12]}.{hint}", place)
+    return columns
+
+
+def _table_rows(file: Path) -> Iterator[tuple[Row, Place]]:
+    rows = ((cells, place) for cells, place in _cells(file) if any(map(str.strip, cells)))
+    header, place = next(rows, ([], Place(str(file))))
+    columns = _columns(header, place)
+    for cells, place in rows:
+        if len(cells) <= max(columns.values()) or any(map(str.strip, cells[len(header) :])):
+            raise refuse(f"this row has {len(cells)} cells, and the header {len(header)}", place)
+        if cells != header:
+            yield {column: cells[i].strip() for column, i in columns.items()}, place
+
+
+def _cells(file: Path) -> Iterator[tuple[list[str], Place]]:
+    text = read_text(file)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    if delimiter == "\t":
+        # Common Voice's sentences open quotes that they never close, so a tab always separates.
+        for number, line in enumerate(text.split("\n"), 1):
+            yield [_unquoted(cell) for cell in line.split("\t")], Place(str(file), number)
+        return
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield cells, Place(str(file), number)
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise refuse(f"a quote is misplaced: {error}", Place(str(file), number)) from None
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _json_rows(file: Path) -> Iterator[tuple[Row, Place]]:
+    for line, place in read_lines(file):
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise refuse("each line must hold one JSON object", place)
+        cells = ["" if value is None else str(value).strip() for value in record.values()]
+        yield {column: cells[i] for column, i in _columns(list(record), place).items()}, place

@@ -1,0 +1,35 @@
+"""One recording, and the set of them that a source yields."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vpbench.problems import Place
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """`gender` is "f", "m" or None. `session` groups the recordings of one sitting, if known."""
+
+    id: str
+    speaker: str
+    path: Path = field(compare=False)
+    gender: str | None = None
+    text: str | None = None
+    session: str | None = None
+    seconds: float = 0.0
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """An utterance as a source lists it, before its audio has been opened."""
+
+    utterance: Utterance
+    place: Place | None = None
+    split: str | None = None
+
+
+def genders(utterances: Iterable[Utterance]) -> dict[str, str | None]:
+    """Each speaker's gender, in the order of the speakers' ids."""
+    return dict(sorted({u.speaker: u.gender for u in utterances}.items()))

@@ -1,0 +1,109 @@
+"""A bar for each stage and the time left; in a log file, a line now and then."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+import rich.progress
+from rich.console import Console
+
+from vpbench.engine.task import Task
+
+SECONDS_BETWEEN_LINES = 30
+
+
+class Forecast:
+    """Scales the tasks' own guesses by how those with the same label have turned out."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self.left: defaultdict[str, float] = defaultdict(float)
+        self.guessed: defaultdict[str, float] = defaultdict(float)
+        self.taken: defaultdict[str, float] = defaultdict(float)
+        for task in tasks:
+            self.left[task.demands.label] += task.demands.seconds
+
+    def remove(self, task: Task, seconds: float | None = None) -> None:
+        demands = task.demands
+        self.left[demands.label] -= demands.seconds
+        if seconds is not None:
+            self.guessed[demands.label] += demands.seconds
+            self.taken[demands.label] += seconds
+
+    def seconds(self, jobs: int, running: Iterable[tuple[Task, float, float]] = ()) -> float:
+        """`running` has each running task with its seconds so far and the share that is done."""
+        work = sum(left * self._pace(label) for label, left in self.left.items())
+        longest = 0.0
+        for task, elapsed, share in running:
+            expected = task.demands.seconds * self._pace(task.demands.label)
+            rest = elapsed * (1 - share) / share if share else max(expected - elapsed, 0)
+            work += rest - expected
+            longest = max(longest, rest)
+        return max(work / jobs, longest)
+
+    def _pace(self, label: str) -> float:
+        # The added seconds keep a first task that loaded a model from setting the pace alone.
+        return (self.taken[label] + 2) / (self.guessed[label] + 2)
+
+
+class Progress:
+    def __init__(self, console: Console) -> None:
+        self.console = console
+
+    @contextmanager
+    def showing(self, tasks: Sequence[Task], jobs: int) -> Iterator[None]:
+        self.jobs, self.forecast = jobs, Forecast(tasks)
+        self.open = {task.key: task for task in tasks}
+        self.starts: dict[str, float] = {}
+        self.begun = self.last_line = time.monotonic()
+        self.total = len(tasks)
+        self.bars = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}"),
+            rich.progress.BarColumn(bar_width=24),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TextColumn("{task.fields[note]}", markup=False),
+            console=self.console,
+            transient=True,
+            disable=not (tasks and self.console.is_terminal),
+        )
+        stages = Counter(task.stage for task in tasks)
+        self.rows = {name: self.bars.add_task(name, total=n, note="") for name, n in stages.items()}
+        self.overall = self.bars.add_task("[bold]all", total=self.total, note="")
+        self.bars.start()
+        try:
+            yield
+        finally:
+            if not self.bars.disable:
+                self.bars.stop()
+
+    def started(self, task: Task) -> None:
+        self.starts[task.key] = time.monotonic()
+        self.bars.update(self.rows[task.stage], note=task.demands.label[:36])
+
+    def ended(self, task: Task) -> None:
+        self._close(task, time.monotonic() - self.starts.pop(task.key))
+
+    def dropped(self, tasks: Iterable[Task]) -> None:
+        for task in tasks:
+            if task.key in self.open and task.key not in self.starts:
+                self._close(task, None)
+
+    def refresh(self, shares: Mapping[str, float]) -> None:
+        now = time.monotonic()
+        running = [(self.open[key], now - self.starts[key], done) for key, done in shares.items()]
+        spent, left = (
+            timedelta(seconds=round(seconds))
+            for seconds in (now - self.begun, self.forecast.seconds(self.jobs, running))
+        )
+        note = f"{spent} spent, about {left} left"
+        self.bars.update(self.overall, note=note)
+        if self.bars.disable and now - self.last_line > SECONDS_BETWEEN_LINES:
+            self.last_line = now
+            self.console.print(f"{self.total - len(self.open)} of {self.total} tasks, {note}")
+
+    def _close(self, task: Task, seconds: float | None) -> None:
+        del self.open[task.key]
+        self.forecast.remove(task, seconds)
+        self.bars.update(self.rows[task.stage], advance=1, note="")
+        self.bars.advance(self.overall)

@@ -1,0 +1,78 @@
+"""Runs tasks, one at a time, in a process of the local pool."""
+
+import os
+import queue
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from vpbench.engine.store import Store
+from vpbench.engine.task import Job, Task
+from vpbench.problems import InputError, Problem
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`problems` is filled where the task found bad input."""
+
+    message: str
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a process needs to run a task, on any machine that sees the store and the audio."""
+
+    task: Task
+    store: Store
+    log: Path
+    device: str = "cpu"
+    threads: int = 1
+
+    def execute(self, tell: Callable[..., None]) -> Failure | None:
+        key = self.task.key
+        job = None
+        try:
+            with self.log.open("ab") as log:  # whatever a plugin prints, also from C
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+            with self.store.lock(key):
+                if not self.store.has(key):
+                    with self.store.write(key) as (folder, scratch):
+                        job = Job(folder, scratch, self.device, self.threads, tell)
+                        self.task.run(job)
+        except InputError as error:
+            return Failure(str(error), tuple(error.problems))
+        except BaseException as error:  # a plugin may even call sys.exit
+            print(f"--- {self.task.demands.label} failed", file=sys.stderr)
+            traceback.print_exc()
+            doing = f"{job.doing}: " if job and job.doing else ""
+            return Failure(f"{doing}{type(error).__name__}: {error}"[:1000])
+        return None
+
+
+def serve(connection: Connection) -> None:
+    orders: queue.Queue[Order] = queue.Queue()
+
+    def listen() -> None:
+        # The line closes when the driver dies, however it dies, and no orphan should work on.
+        try:
+            while True:
+                orders.put(connection.recv())
+        except (EOFError, OSError):
+            pass
+        except Exception:
+            traceback.print_exc()
+        os.killpg(0, 9)
+
+    def tell(*message: Any) -> None:
+        connection.send(message)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        tell("done", orders.get().execute(tell))

@@ -1,0 +1,1 @@
+"""Privacy metrics from scores, and the built-in utility metrics."""

@@ -1,0 +1,42 @@
+"""The equal error rate, by the rule of the VoicePrivacy Challenge and SpeechBrain."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Reals = NDArray[np.float64]
+
+
+def eer(target: ArrayLike, nontarget: ArrayLike) -> float:
+    """As a fraction. It exceeds 0.5 where targets tend to score lower than non-targets."""
+    scores = np.concatenate([np.ravel(target), np.ravel(nontarget)]).astype(np.float64)
+    if not (np.size(target) and np.size(nontarget) and np.isfinite(scores).all()):
+        raise ValueError("an EER needs finite scores of both target and non-target trials")
+    is_target = np.arange(len(scores)) < np.size(target)
+    return Thresholds(scores, is_target).eer(np.ones(len(scores)))
+
+
+class Thresholds:
+    """Scores that are sorted once, for the EER under any weighting of their trials."""
+
+    def __init__(self, scores: Reals, is_target: NDArray[np.bool_]) -> None:
+        distinct, rank = np.unique(scores, return_inverse=True)
+        self.count = len(distinct)
+        self.cell = rank + self.count * is_target
+
+    def eer(self, weights: Reals) -> float:
+        """For whole-number weights. NaN if either kind of trial has no weight."""
+        weighted = np.bincount(self.cell, weights, 2 * self.count).reshape(2, self.count)
+        rejected, misses = weighted.cumsum(axis=1)  # a score at or below the threshold is rejected
+        nontargets, targets = rejected[-1], misses[-1]
+        if not (nontargets and targets):
+            return float("nan")
+        # A midpoint between two scores has the rates of the lower one, so it never comes first.
+        # The gap is compared in whole numbers, where rounding cannot break a tie.
+        gap = np.abs(misses * nontargets - (nontargets - rejected) * targets)
+        best = gap.argmin()
+        return float(misses[best] / targets + 1 - rejected[best] / nontargets) / 2
+
+
+def folded(percent: float) -> float:
+    """An EER above 50 leaks too, since the attacker can flip the scores."""
+    return min(percent, 100 - percent)

@@ -1,0 +1,1 @@
+"""Pretrained models and signal front ends that several plugins share."""

@@ -1,0 +1,69 @@
+"""Frozen frames at 50 Hz from chosen layers of wav2vec 2.0, WavLM, HuBERT or Whisper."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import torch
+from torch import Tensor, nn
+
+from vpbench.data.audio import SAMPLE_RATE
+from vpbench.files import read_json
+from vpbench.models.spectra import at_standard_level
+from vpbench.models.whisper import OFFICIAL, encoder_layers, load_whisper, log_mel
+from vpbench.plugins.hub import Hub
+
+FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "pytorch_model.bin")
+FramesModel = Annotated[Path, Hub(FILES, OFFICIAL)]
+FAMILIES = ("wav2vec2", "wavlm", "hubert", "whisper")
+LONGEST, SHORTEST = 30 * SAMPLE_RATE, 400
+
+
+def frames_faults(folder: Path, layers: Sequence[int]) -> list[str]:
+    if not (folder / "config.json").is_file():
+        return [f"{folder} holds no config.json"]
+    config = read_json(folder / "config.json")
+    if config.get("model_type") not in FAMILIES:
+        return [f"{folder} is of type {config.get('model_type')}, not one of {', '.join(FAMILIES)}"]
+    if not any(file for pattern in FILES[2:] for file in folder.glob(pattern)):
+        return [f"{folder} holds no weights"]
+    if max(layers) > (blocks := config.get("encoder_layers") or config["num_hidden_layers"]):
+        return [f"layer {max(layers)} was asked for, but the model has {blocks} blocks"]
+    return []
+
+
+def frames_width(folder: Path) -> int:
+    config = read_json(folder / "config.json")
+    return int(config.get("d_model") or config["hidden_size"])
+
+
+class FrameModel(nn.Module):
+    """[batch, samples] to [batch, frames, layers, width]."""
+
+    def __init__(self, folder: Path, layers: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = list(layers)
+        self.is_whisper = read_json(folder / "config.json")["model_type"] == "whisper"
+        if self.is_whisper:
+            self.model = load_whisper(folder).encoder
+        else:
+            from transformers import AutoModel
+
+            self.model = AutoModel.from_pretrained(folder, dtype=torch.float32)
+            # One block more than needed, since some models normalise the output of their last.
+            self.model.encoder.layers = self.model.encoder.layers[: max(layers) + 1]
+            settings = folder / "preprocessor_config.json"
+            self.standardise = settings.is_file() and read_json(settings).get("do_normalize")
+        self.eval().requires_grad_(False)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        audio = at_standard_level(nn.functional.pad(audio, (0, max(0, SHORTEST - audio.shape[1]))))
+        if self.is_whisper:
+            mel = log_mel(audio, self.model.conv1.in_channels)
+            return encoder_layers(self.model, mel, self.layers)
+        if self.standardise:
+            audio = nn.functional.layer_norm(audio, audio.shape[1:], eps=1e-10)
+        pieces = audio.tensor_split(math.ceil(audio.shape[1] / LONGEST), dim=1)
+        states = (self.model(piece, output_hidden_states=True).hidden_states for piece in pieces)
+        return torch.cat([torch.stack([s[n] for n in self.layers], dim=2) for s in states], dim=1)

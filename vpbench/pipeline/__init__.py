@@ -1,0 +1,1 @@
+"""Turns a protocol into tasks: anonymize, fit, embed, score, measure."""

@@ -1,0 +1,165 @@
+"""The tasks of an attack: features, embeddings, scores, and the EER of those."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import ClassVar
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from vpbench.csvfile import write_csv
+from vpbench.data.trials import Trials
+from vpbench.engine.task import Demands, Job, Output, Task
+from vpbench.files import write_json
+from vpbench.metrics.intervals import Estimate, eer_estimates
+from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
+from vpbench.pipeline.spec import Spec, seed_globals
+from vpbench.pipeline.speech import FEATURES, Speech
+from vpbench.plugins.contracts import Attacker, Encoder, Fusion
+from vpbench.plugins.inputs import Array
+
+VALUES, ESTIMATES = "values.npy", "estimates.json"
+
+
+@dataclass(frozen=True)
+class Features(Task):
+    spec: Spec
+    speech: Speech
+
+    stage: ClassVar[str] = "features"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("encoding with", self.speech.seconds / 150)
+
+    def run(self, job: Job) -> None:
+        encoder = self.spec.plugin(Encoder, job)
+        arrays = {}
+        for i, clip in enumerate(self.speech.clips("any")):
+            with self.spec.working_on(job, [clip]):
+                features = finite_array(encoder.features(clip.audio), "features")
+            arrays[str(i)] = np.ascontiguousarray(features)
+        save_file(arrays, job.folder / FEATURES)
+
+
+@dataclass(frozen=True)
+class Embed(Task):
+    spec: Spec
+    speech: Speech
+
+    stage: ClassVar[str] = "embed"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("attacking with", self.speech.seconds / 2000)
+
+    def run(self, job: Job) -> None:
+        attacker = self.spec.plugin(Attacker, job)
+        vectors = []
+        for clip in self.speech.clips("any"):
+            with self.spec.working_on(job, [clip]):
+                vectors.append(finite_array(attacker.embed(clip), "an embedding", 1))
+                if not vectors[-1].any():
+                    raise ContractError("returned an embedding of zeros, which has no direction")
+                if len(vectors[-1]) != len(vectors[0]):
+                    raise ContractError("returned embeddings of different sizes")
+        np.save(job.folder / VALUES, np.stack(vectors))
+
+
+@dataclass(frozen=True)
+class Score(Task):
+    """`enrol` and `trial` are the embeddings of those sides of `trials`, shard by shard."""
+
+    spec: Spec
+    trials: Trials
+    enrol: tuple[Output, ...]
+    trial: tuple[Output, ...]
+
+    stage: ClassVar[str] = "score"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("scoring with", 0.1)
+
+    def run(self, job: Job) -> None:
+        attacker = self.spec.plugin(Attacker, job)
+        enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
+        by_speaker = defaultdict(list)
+        for utterance, vector in zip(self.trials.enrol, enrol, strict=True):
+            by_speaker[utterance.speaker].append(vector)
+        enrolments = [np.stack(by_speaker[speaker]) for speaker in self.trials.speakers]
+        seed_globals(0)
+        _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
+
+
+@dataclass(frozen=True)
+class Fuse(Task):
+    """`scores` has each member's. `folds` has held-out trials, with each member's scores there."""
+
+    spec: Spec
+    trials: Trials
+    scores: tuple[Output, ...]
+    folds: tuple[tuple[Trials, tuple[Output, ...]], ...]
+
+    stage: ClassVar[str] = "score"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("scoring with", 0.1)
+
+    def run(self, job: Job) -> None:
+        fusion = self.spec.plugin(Fusion, job)
+        held_out = np.concatenate([np.column_stack(_values(scores)) for _, scores in self.folds])
+        is_target = np.concatenate([trials.is_target() for trials, _ in self.folds])
+        seed_globals(0)
+        fused = fusion.combine(np.column_stack(_values(self.scores)), held_out, is_target)
+        _save_scores(job, fused, self.trials)
+
+
+@dataclass(frozen=True)
+class SummariseScores(Task):
+    """The EER over `runs`, one for each attacker seed, and a readable score file of each."""
+
+    trials: Trials
+    runs: tuple[Output, ...]
+
+    stage: ClassVar[str] = "summarise"
+    version: ClassVar[int] = 1
+
+    def run(self, job: Job) -> None:
+        runs = _values(self.runs)
+        speakers, ids = self.trials.speakers, [utterance.id for utterance in self.trials.trial]
+        labels = np.where(self.trials.is_target(), "target", "nontarget").tolist()
+        for number, scores in enumerate(runs, 1):
+            rows = zip(self.trials.pairs().tolist(), scores.tolist(), labels, strict=True)
+            write_csv(
+                job.folder / f"{number}.csv",
+                ("enrol", "trial", "score", "label"),
+                ((speakers[i], ids[j], score, label) for (i, j), score, label in rows),
+            )
+        estimates = {"": eer_estimates(self.trials, runs)}
+        if len(runs) > 1:
+            each = [eer_estimates(self.trials, [scores]) for scores in runs]
+            estimates["_sd"] = [
+                Estimate(
+                    e[0].group, float(np.std([x.value for x in e], ddof=1)), None, None, len(e)
+                )
+                for e in zip(*each, strict=True)
+            ]
+            estimates |= {f"_seed{number}": found for number, found in enumerate(each, 1)}
+        write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
+
+
+def _values(outputs: Sequence[Output]) -> list[Array]:
+    return [np.load(output.folder / VALUES).astype(np.float64) for output in outputs]
+
+
+def _save_scores(job: Job, scores: object, trials: Trials) -> None:
+    array = finite_array(scores, "scores", 1)
+    one_for_each(range(len(array)), trials.pairs())
+    np.save(job.folder / VALUES, array)

@@ -1,0 +1,137 @@
+"""The tasks that make audio, and the record of what they made."""
+
+import time
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from vpbench.csvfile import write_csv
+from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
+from vpbench.engine.task import Demands, Job, Task
+from vpbench.files import read_json, write_json
+from vpbench.pipeline.answers import finite_array, one_for_each
+from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.speech import RECORDS, Speech, batches, target_pool
+from vpbench.pipeline.targets import TargetPolicy
+from vpbench.plugins.contracts import Anonymizer, Purifier
+from vpbench.plugins.inputs import Clip
+
+SILENT_DBFS = -70
+CLIPPED_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Anonymize(Task):
+    """`seed` holds the protocol's seed, the system's name and which copy of the speech this is."""
+
+    spec: Spec
+    speech: Speech
+    role: str
+    seed: tuple[int, str, int]
+    policy: TargetPolicy | None = None
+    targets: tuple[Speech, ...] = ()
+
+    stage: ClassVar[str] = "anonymize"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("anonymizing with", self.speech.seconds / 100)
+
+    def run(self, job: Job) -> None:
+        anonymizer = self.spec.plugin(Anonymizer, job)
+        clips = self.speech.clips(self.role, self.seed)
+        if self.policy:
+            pool = target_pool(self.targets)
+            gender_of = {speaker: target.gender for speaker, target in pool.items()}
+            for clip in clips:
+                clip.target = pool[
+                    self.policy.draw(gender_of, clip.utterance, self.role, self.seed)
+                ]
+        records: list[dict[str, object]] = []
+        for batch in batches(clips, anonymizer.batch_size):
+            with self.spec.working_on(job, batch):
+                start = time.perf_counter()
+                outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
+                work = (time.perf_counter() - start) / len(batch)
+                for clip, output in zip(batch, outputs, strict=True):
+                    records.append(_store(job, len(records), clip, output) | {"work": work})
+        write_json(job.folder / RECORDS, records)
+
+
+@dataclass(frozen=True)
+class Purify(Task):
+    spec: Spec
+    speech: Speech
+    role: str
+    seed: tuple[int, ...]
+
+    stage: ClassVar[str] = "purify"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("purifying with", self.speech.seconds / 300)
+
+    def run(self, job: Job) -> None:
+        purifier = self.spec.plugin(Purifier, job)
+        records = []
+        for i, clip in enumerate(self.speech.clips(self.role, self.seed)):
+            with self.spec.working_on(job, [clip]):
+                records.append(_store(job, i, clip, purifier.purify(clip.audio, clip.rng)))
+        write_json(job.folder / RECORDS, records)
+
+
+@dataclass(frozen=True)
+class DescribeAudio(Task):
+    """A system's record for each utterance of an evaluation set, and the sums over them."""
+
+    enrol: tuple[Speech, ...]
+    trial: tuple[Speech, ...]
+
+    stage: ClassVar[str] = "summarise"
+    version: ClassVar[int] = 1
+
+    def run(self, job: Job) -> None:
+        found = [
+            (role, utterance, record)
+            for role, side in (("enrol", self.enrol), ("trial", self.trial))
+            for part in side
+            if part.audio
+            for utterance, record in zip(
+                part.shard.utterances, read_json(part.audio.folder / RECORDS), strict=True
+            )
+        ]
+        columns = ("target", "seconds", "peak", "silent", "clipped")
+        write_csv(
+            job.folder / "table.csv",
+            ("role", "utterance", "speaker", "gender", *columns),
+            ([role, u.id, u.speaker, u.gender, *map(r.get, columns)] for role, u, r in found),
+        )
+        sums = {n: sum(r[n] for _, _, r in found) for n in ("silent", "clipped", "work")}
+        sums |= {"utterances": len(found), "seconds": sum(u.seconds for _, u, _ in found)}
+        write_json(job.folder / "summary.json", sums)
+
+
+def _store(job: Job, position: int, clip: Clip, output: object) -> dict[str, object]:
+    audio = finite_array(finite_array(output, "audio", 1).astype(np.float32), "audio")
+    write_audio(job.folder / f"{position}.flac", audio)
+    return {
+        "target": clip.target and clip.target.speaker,
+        "target_gender": clip.target and clip.target.gender,
+        "seconds": len(audio) / SAMPLE_RATE,
+        "peak": round(float(np.abs(audio).max()), 5),
+        # Only what the system did counts: a silent input may stay silent.
+        "silent": int(_is_silent(audio) and not _is_silent(clip.audio)),
+        "clipped": int(_is_clipped(audio) and not _is_clipped(clip.audio)),
+    }
+
+
+def _is_silent(audio: Audio) -> bool:
+    return bool(audio.std(dtype=np.float64) < 10 ** (SILENT_DBFS / 20))
+
+
+def _is_clipped(audio: Audio) -> bool:
+    level = np.abs(audio)
+    return not _is_silent(audio) and bool(np.mean(level > 0.999 * level.max()) > CLIPPED_SHARE)

@@ -1,0 +1,193 @@
+"""From a protocol's entries to configured plugins, collecting every problem on the way."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from vpbench.engine.task import Output
+from vpbench.engine.worker import Failure
+from vpbench.files import Memo, sha256, walk
+from vpbench.keys import digest
+from vpbench.pipeline.inspection import ANSWER, Check, Inspect, Inspection, Listing, Traits
+from vpbench.pipeline.machine import Machine
+from vpbench.pipeline.spec import Recipe, Spec
+from vpbench.plugins.hub import Hub
+from vpbench.plugins.options import transform
+from vpbench.plugins.registry import locate
+from vpbench.plugins.source import read_source
+from vpbench.plugins.validation import Keys
+from vpbench.problems import InputError, Problems, abridged, refuse, suggestion
+from vpbench.protocol.document import Document
+
+
+@dataclass
+class Entry:
+    """A plugin as the protocol sets it up. `spec` stays None if it has a problem.
+
+    `broken` says why an anonymizer cannot even be constructed, which fails its system alone.
+    """
+
+    kind: str
+    name: str
+    keys: Keys
+    values: Any
+    inspection: Inspection = field(default_factory=Inspection)
+    traits: Traits = field(default_factory=Traits)
+    spec: Spec | None = None
+    file_hashes: dict[str, str] = field(default_factory=dict)
+    purifiers: list["Entry"] = field(default_factory=list)
+    broken: str = ""
+
+    @property
+    def encoders(self) -> list[str]:
+        return [name for names in self.inspection.encoders.values() for name in names]
+
+    @property
+    def runner(self) -> dict[str, Any]:
+        return self.inspection.runner
+
+
+class Configurer:
+    """`encoders` are the entries that options may name."""
+
+    def __init__(
+        self,
+        document: Document,
+        encoders: Mapping[str, Entry],
+        machine: Machine,
+        problems: Problems,
+    ) -> None:
+        self.document, self.encoders, self.problems = document, encoders, problems
+        self.cache, self.run, self.gpu = machine.cache, machine.run, machine.device != "cpu"
+        self.environment = _environment()
+        self.hashes = Memo(self.cache / "hashes", sha256)
+
+    def inspect(self, entries: Sequence[Entry]) -> None:
+        """Finds each plugin, validates its options and resolves its paths."""
+        found = []
+        for entry in entries:
+            with self.problems.collect(self.document.place(*entry.keys, "use")):
+                found.append((entry, self._inspect_task(entry)))
+        for (entry, task), result in zip(found, self.run([t for _, t in found]), strict=True):
+            if isinstance(result, Failure):
+                self._report(entry, result)
+                continue
+            entry.inspection = Inspection.model_validate_json((result.folder / ANSWER).read_bytes())
+            known = len(self.problems)
+            for keys, message in entry.inspection.faults:
+                self.problems.add(message, self.document.place(*entry.keys, *keys))
+            paths = self._find_paths(entry)
+            for option, names in entry.inspection.encoders.items():
+                for name in (name for name in names if name not in self.encoders):
+                    message = f"`encoders` has no entry {name!r}.{suggestion(name, self.encoders)}"
+                    self.problems.add(message, self.document.place(*entry.keys, option))
+            if len(self.problems) == known:
+                entry.spec = self._spec(entry, task, paths)
+
+    def check(self, entries: Sequence[Entry], listing: Listing | None) -> None:
+        """Constructs each plugin, after the encoders that it names."""
+        todo = [entry for entry in entries if entry.spec]
+        while todo:
+            pending = {entry.name for entry in todo if entry.kind == "encoder"}
+            wave = [entry for entry in todo if pending.isdisjoint(entry.encoders)]
+            if not wave:
+                self.problems.add("encoders name each other", self.document.place(*todo[0].keys))
+                for entry in todo:
+                    entry.spec = None
+                return
+            todo = [entry for entry in todo if not pending.isdisjoint(entry.encoders)]
+            self._check_wave(wave, listing)
+
+    def _check_wave(self, entries: Sequence[Entry], listing: Listing | None) -> None:
+        tasks = []
+        for entry in entries:
+            specs = {name: spec for name in entry.encoders if (spec := self.encoders[name].spec)}
+            spec, entry.spec = entry.spec, None
+            if spec and len(specs) == len(set(entry.encoders)):
+                tasks.append(
+                    (entry, Check(replace(spec, encoders=specs), listing, self.environment))
+                )
+        for (entry, task), result in zip(tasks, self.run([t for _, t in tasks]), strict=True):
+            if isinstance(result, Output):
+                entry.traits = Traits.model_validate_json((result.folder / ANSWER).read_bytes())
+                with self.problems.collect(self.document.place(*entry.keys)):
+                    hashes = [(file.name, self._hash(file)) for file in entry.traits.files]
+                    entry.file_hashes |= hashes
+                    named = [spec.identity for spec in task.spec.encoders.values()]
+                    identity = digest(task.spec.identity, hashes, named)
+                    entry.spec = replace(task.spec, identity=identity)
+            elif entry.kind == "anonymizer" and not result.problems:
+                entry.broken = result.message
+            else:
+                self._report(entry, result)
+
+    def _inspect_task(self, entry: Entry) -> Inspect:
+        values = entry.values
+        if not isinstance(values, dict) or not isinstance(values.get("use"), str):
+            given = [key for key in values if key != "use"] if isinstance(values, dict) else []
+            hint = suggestion("use", given, list_all=False).replace("Did you mean", "Is it")
+            raise refuse(f"{entry.name!r} needs `use: PLUGIN`.{hint}")
+        keys = (*entry.keys, "use")
+        roots = [self.document.folder(*keys), Path()]
+        address = locate(entry.kind, values["use"], lambda p: self.document.find(p, *keys), roots)
+        root = Path(address.root) if address.root else None
+        source = read_source(Path(address.file), address.module, root)
+        options = {key: value for key, value in values.items() if key != "use"}
+        return Inspect(address, source, options, self.environment, entry.name)
+
+    def _find_paths(self, entry: Entry) -> dict[str, Path]:
+        found = {}
+        for option, paths in entry.inspection.paths.items():
+            keys = (*entry.keys, option)
+            for written in paths:
+                with self.problems.collect(self.document.place(*keys)):
+                    path = self._find(written, keys, entry.inspection.hubs.get(option))
+                    found[written], entry.file_hashes[written] = path.absolute(), self._hash(path)
+        return found
+
+    def _find(self, written: str, keys: Keys, hub: Hub | None) -> Path:
+        try:
+            return self.document.find(written, *keys)
+        except InputError as error:
+            if hub and (hub_id := hub.id_of(written)):
+                return hub.download(hub_id, self.cache)
+            if hub and (hint := suggestion(written, hub.aliases, list_all=False)):
+                raise refuse(f"{written!r} is no path and no model's name.{hint}") from error
+            raise
+
+    def _hash(self, path: Path) -> str:
+        """A file's SHA-256, or a hash of the names and contents of the files in a folder."""
+        try:
+            if not path.is_dir():
+                return str(self.hashes([path])[path])
+            hashes = self.hashes(filter(Path.is_file, walk(path)))
+        except OSError as error:
+            raise refuse(f"cannot read {error.filename}: {error.strerror}") from None
+        return digest(sorted((file.relative_to(path).as_posix(), h) for file, h in hashes.items()))
+
+    def _spec(self, entry: Entry, task: Inspect, paths: dict[str, Path]) -> Spec:
+        inspection = entry.inspection
+        options = inspection.options | {
+            name: transform(inspection.options[name], lambda v: entry.file_hashes.get(v, v))
+            for name in inspection.paths
+        }
+        code = (task.address.attribute, sorted(task.source.files.values()), inspection.libraries)
+        timeout = inspection.runner.get("timeout")
+        recipe = Recipe(entry.name, task.address, task.source, task.options, paths, timeout)
+        return Spec(digest(code, options), recipe, self.gpu and "torch" in task.source.libraries)
+
+    def _report(self, entry: Entry, failure: Failure) -> None:
+        place = self.document.place(*entry.keys)
+        for problem in abridged(failure.problems):
+            self.problems.add(f"{entry.name}: {problem.message}", problem.place or place)
+        if not failure.problems:
+            self.problems.add(failure.message, place)
+
+
+def _environment() -> str:
+    folders = filter(os.path.isdir, sys.path)
+    installed = {name for f in folders for name in os.listdir(f) if name.endswith("-info")}
+    return digest(sys.version, sorted(installed))

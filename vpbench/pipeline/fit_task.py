@@ -1,0 +1,62 @@
+"""Fits any plugin that learns: an anonymizer, an encoder or an attacker."""
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from vpbench.engine.task import Demands, Job, Task
+from vpbench.files import write_json
+from vpbench.keys import seed_of
+from vpbench.pipeline.spec import Spec, prepare_torch, seed_globals
+from vpbench.pipeline.speech import Speech, target_pool
+from vpbench.plugins.contracts import Fittable
+from vpbench.plugins.inputs import Training
+
+LOG = "log.json"
+
+
+@dataclass(frozen=True)
+class Fit(Task):
+    spec: Spec
+    speech: tuple[Speech, ...]
+    role: str
+    seed: tuple[int, int]
+    targets: tuple[Speech, ...] = ()
+    originals: tuple[Speech, ...] = ()
+    parallel: bool = field(default=False, compare=False)
+
+    stage: ClassVar[str] = "fit"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
+        demands = self.spec.demands("fitting", seconds, self.parallel)
+        return replace(demands, parallel=self.parallel and not demands.gpu)
+
+    def run(self, job: Job) -> None:
+        plugin = self.spec.build(job.device)  # never the one that is kept loaded
+        assert isinstance(plugin, Fittable)
+        log: list[dict[str, float]] = []
+        training = Training(
+            clips=[
+                clip
+                for i, part in enumerate(self.speech)
+                for clip in part.clips(self.role, (self.seed, i))
+            ],
+            folder=job.folder / "state",
+            scratch=job.scratch,
+            seed=seed_of(self.seed) % 2**63,
+            targets=list(target_pool(self.targets).values()),
+            originals=[clip for part in self.originals for clip in part.clips(self.role)],
+            log=lambda **figures: log.append({n: _number(v) for n, v in figures.items()}),
+            progress=job.progress,
+        )
+        training.folder.mkdir()
+        prepare_torch(job.threads)
+        seed_globals(training.seed)
+        plugin.fit(training)
+        write_json(job.folder / LOG, log)
+
+
+def _number(value: float) -> float:
+    return value if type(value) is int else float(value)  # also from NumPy or torch

@@ -1,0 +1,203 @@
+"""The two tasks that question a plugin before any work.
+
+They run in workers and are cached, so the driver never imports a plugin: a finished protocol
+starts fast, and a plugin that crashes on import takes nothing else with it.
+"""
+
+import dataclasses
+import traceback
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, PydanticUserError, ValidationError
+from pydantic_core import to_jsonable_python
+
+from vpbench.engine.task import Demands, Job, Task
+from vpbench.keys import Keyed
+from vpbench.pipeline.spec import SHORTEST_TIMEOUT, Spec
+from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion
+from vpbench.plugins.hub import Hub
+from vpbench.plugins.inputs import Data
+from vpbench.plugins.options import (
+    Option,
+    Reference,
+    leaves,
+    model_of,
+    options_of,
+    transform,
+    validate,
+)
+from vpbench.plugins.registry import Address, load
+from vpbench.plugins.source import Source
+from vpbench.plugins.validation import Keys, findings
+from vpbench.problems import InputError, Place, Problem, refuse
+
+ANSWER = "answer.json"
+
+
+class Inspection(BaseModel):
+    """`options` has the defaults filled in. `paths` and `encoders` are by the option's name."""
+
+    faults: list[tuple[Keys, str]] = []
+    options: dict[str, Any] = {}
+    runner: dict[str, Any] = {}
+    paths: dict[str, list[str]] = {}
+    hubs: dict[str, Hub] = {}
+    encoders: dict[str, list[str]] = {}
+    libraries: dict[str, str] = {}
+
+
+class Traits(BaseModel):
+    """What the planner must know of a constructed plugin; see plugins/contracts.py."""
+
+    variant: str = ""
+    files: list[Path] = []
+    learns: bool = False
+    parallel_fit: bool = False
+    converts: bool = False
+    changes_voice: bool = False
+    covers_train: bool = True
+    has_features: bool = False
+    trains_on: str = ""
+    needs_targets: bool = False
+    fuses: bool = False
+
+
+@dataclass(frozen=True)
+class Inspect(Task):
+    """Imports a plugin and validates its options. `environment` changes with any installation."""
+
+    address: Address
+    source: Source
+    options: Mapping[str, Any]
+    environment: str
+    name: str = field(compare=False)
+
+    stage: ClassVar[str] = "check"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        isolation = self.address.file if self.address.root else ""
+        return Demands(f"importing {self.name}", 1.0, isolation=isolation)
+
+    def run(self, job: Job) -> None:
+        with job.step("", SHORTEST_TIMEOUT):
+            options = import_options(self.address, self.source)
+        answer = Inspection(libraries=_versions(self.source.libraries))
+        try:
+            values = validate(options, self.options)
+        except ValidationError as error:
+            answer.faults = list(findings(error, model_of(options), self.options, "option"))
+            values = self._good_values(options)
+        for name, value in values.items():
+            (answer.runner if options[name].runner else answer.options)[name] = _plain(value)
+            if paths := leaves(value, Path):
+                answer.paths[name] = list(map(str, paths))
+            if hub := _hub_in(options[name].annotation):
+                answer.hubs[name] = hub
+            if references := leaves(value, Reference):
+                answer.encoders[name] = [reference.name for reference in references]
+        (job.folder / ANSWER).write_text(answer.model_dump_json(), encoding="utf-8")
+
+    def _good_values(self, options: Mapping[str, Option]) -> dict[str, Any]:
+        """So that a wrong path is reported together with a wrong number beside it."""
+        values: dict[str, Any] = {}
+        for name in self.options.keys() & options.keys():
+            try:
+                values |= validate({name: options[name]}, {name: self.options[name]})
+            except ValidationError:
+                continue
+        return values
+
+
+@dataclass(frozen=True)
+class Listing(Keyed):
+    data: Data
+
+
+@dataclass(frozen=True)
+class Check(Task):
+    """Constructs a plugin and lets it object to the data, unless the data has faults itself."""
+
+    spec: Spec
+    listing: Listing | None
+    environment: str
+
+    stage: ClassVar[str] = "check"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        return dataclasses.replace(self.spec.demands("checking", 1.0), gpu=False)
+
+    def run(self, job: Job) -> None:
+        data = self.listing.data if self.listing else Data()
+        with job.step("loading", max(2 * SHORTEST_TIMEOUT, self.spec.recipe.timeout or 0)):
+            try:
+                plugin = self.spec.build("cpu")
+                files = list(plugin.files())
+            except ValueError as error:
+                raise refuse(str(error)) from None
+        if self.listing and (objections := plugin.check(data)):
+            raise InputError(*map(Problem, objections))
+        traits = Traits(variant=plugin.variant, files=files, fuses=isinstance(plugin, Fusion))
+        if isinstance(plugin, Fittable):
+            traits.learns, traits.parallel_fit = plugin.learns, plugin.parallel_fit
+        if isinstance(plugin, Anonymizer):
+            traits.converts = plugin.converts
+            traits.changes_voice = plugin.changes_voice or plugin.converts
+            traits.covers_train = not data.train or plugin.covers(data.train)
+        if isinstance(plugin, Encoder):
+            traits.has_features = plugin.has_features
+        if isinstance(plugin, Attacker):
+            traits.trains_on = plugin.trains_on if plugin.learns else ""
+            traits.needs_targets = plugin.needs_targets
+        (job.folder / ANSWER).write_text(traits.model_dump_json(), encoding="utf-8")
+
+
+def import_options(address: Address, source: Source) -> dict[str, Option]:
+    """Raises InputError, with the plugin's own file and line, if it cannot be imported."""
+    try:
+        options = options_of(address.kind, load(address))
+        model_of(options)
+    except InputError:
+        raise
+    except PydanticUserError as error:
+        reason = error.message.partition(". ")[0]
+        raise refuse(f"an option's type cannot be read from YAML: {reason}") from None
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [Place(f.filename, f.lineno) for f in frames if f.filename in source.files]
+        message = f"importing {address.attribute} failed: {type(error).__name__}: {error}"
+        raise refuse(message, places[-1] if places else None) from None
+    return options
+
+
+def _plain(value: object) -> Any:
+    def leaf(item: object) -> object:
+        if isinstance(item, BaseModel):  # its plugin may fill what is unset from a preset
+            return item.model_dump(exclude_unset=True)
+        return item.name if isinstance(item, Reference) else item
+
+    named = transform(value, leaf)
+    return to_jsonable_python(named, inf_nan_mode="strings", fallback=lambda o: type(o).__name__)
+
+
+def _hub_in(annotation: object) -> Hub | None:
+    if isinstance(annotation, Hub):
+        return annotation
+    return next(filter(None, map(_hub_in, typing.get_args(annotation))), None)
+
+
+def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
+    names = {name for library in libraries for name in _distributions().get(library, ())}
+    return {name: metadata.version(name) for name in sorted(names)}
+
+
+_distributions = cache(metadata.packages_distributions)

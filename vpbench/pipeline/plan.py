@@ -1,0 +1,65 @@
+"""Expands a protocol into the graph of tasks. Equal tasks are one, which is how work is shared."""
+
+from dataclasses import dataclass, field
+
+from vpbench.engine.task import Output
+from vpbench.pipeline.attack_plan import AttackPlanner
+from vpbench.pipeline.attack_tasks import SummariseScores
+from vpbench.pipeline.audio_tasks import DescribeAudio
+from vpbench.pipeline.speech import shards
+from vpbench.pipeline.speech_plan import SpeechPlanner
+from vpbench.pipeline.utility_tasks import Measure, SummariseMeasures
+
+CONDITIONS = ("deid", "unlink")
+
+
+@dataclass
+class SystemPlan:
+    """The outputs that one system's report is made of.
+
+    audio:    by evaluation set.
+    attacks:  by evaluation set, attacker and condition.
+    utility:  by evaluation set and metric's entry.
+    training: by attacker, one fit for each seed.
+    missed:   the attackers that apply to it, but that it cannot face.
+    """
+
+    audio: dict[str, Output] = field(default_factory=dict)
+    attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
+    utility: dict[tuple[str, str], Output] = field(default_factory=dict)
+    training: dict[str, list[Output]] = field(default_factory=dict)
+    missed: list[str] = field(default_factory=list)
+
+    @property
+    def goals(self) -> list[Output]:
+        fits = [fit for fits in self.training.values() for fit in fits]
+        return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
+
+
+def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
+    setup, add = speech.setup, speech.graph.add
+    plan, entry = SystemPlan(), setup.systems.get(system)
+    if entry and entry.broken:
+        return plan
+    attackers = [a for a in setup.attackers.values() if setup.applies(a, system)]
+    if entry and not entry.traits.covers_train:
+        plan.missed = [a.name for a in attackers if setup.needs_anonymized_train(a)]
+        attackers = [attacker for attacker in attackers if attacker.name not in plan.missed]
+    attacks = AttackPlanner(speech, system)
+    for dataset, trials in setup.corpus.evals.items():
+        clear = shards(trials.enrol)
+        enrol = speech.anonymized(system, clear, "enrol")
+        trial = speech.anonymized(system, shards(trials.trial), "trial")
+        if entry:
+            plan.audio[dataset] = add(DescribeAudio(enrol, trial))
+        for attacker in attackers:
+            for condition, side in zip(CONDITIONS, (clear, enrol), strict=True):
+                runs = attacks.runs(attacker, trials, side, trial)
+                plan.attacks[dataset, attacker.name, condition] = add(SummariseScores(trials, runs))
+        for metric in setup.utility.values():
+            spec = speech.with_fitted_encoders(metric)
+            measures = tuple(add(Measure(spec, part)) for part in trial)
+            summary = SummariseMeasures(tuple(part.shard for part in trial), measures)
+            plan.utility[dataset, metric.name] = add(summary)
+    plan.training = {a.name: attacks.fits(a) for a in attackers if not a.traits.fuses}
+    return plan

@@ -1,0 +1,132 @@
+"""A configured plugin as a value that tasks can hold, and how a worker brings it to life."""
+
+import importlib
+import random
+import sys
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from vpbench.engine.task import Demands, Job, Output
+from vpbench.keys import Keyed
+from vpbench.plugins.contracts import Encoder, Fittable, Plugin
+from vpbench.plugins.inputs import Clip
+from vpbench.plugins.options import Reference, options_of, transform, validate
+from vpbench.plugins.registry import KINDS, Address, load
+from vpbench.plugins.source import Source
+
+KEPT_LOADED = 3
+SHORTEST_TIMEOUT = 300
+TIMEOUT_PER_AUDIO_SECOND = 60
+
+P = TypeVar("P", bound=Plugin)
+_loaded: OrderedDict[tuple[str, str], Plugin] = OrderedDict()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to construct a plugin here. `paths` maps each path as written to where it was found."""
+
+    name: str
+    address: Address
+    source: Source
+    options: Mapping[str, Any]
+    paths: Mapping[str, Path]
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Spec(Keyed):
+    """`identity` hashes the source, libraries, options and files. `state` is the fit's output."""
+
+    identity: str
+    recipe: Recipe = field(compare=False)
+    gpu: bool = False
+    encoders: Mapping[str, "Spec"] = field(default_factory=dict)
+    state: Output | None = None
+
+    def demands(self, verb: str, seconds: float, parallel: bool = False) -> Demands:
+        # Loose files from two folders may both import a `model.py`, so they share no process.
+        roots = sorted({spec.recipe.address.root or "" for spec in self._family()} - {""})
+        files = [] if self.recipe.address.module else [self.recipe.address.file]
+        gpu = any(spec.gpu for spec in self._family())
+        label = f"{verb} {self.recipe.name}"
+        return Demands(label, seconds, gpu, parallel, ":".join(roots + files))
+
+    @contextmanager
+    def working_on(self, job: Job, clips: Sequence[Clip]) -> Iterator[None]:
+        """Names the utterances in any failure, and seeds code that ignores `clip.rng`."""
+        seconds = sum(clip.utterance.seconds for clip in clips)
+        limit = self.recipe.timeout or max(SHORTEST_TIMEOUT, TIMEOUT_PER_AUDIO_SECOND * seconds)
+        with job.step("utterance " + " or ".join(clip.utterance.id for clip in clips), limit):
+            seed_globals(clips[0]._seed)
+            yield
+
+    def plugin(self, kind: type[P], job: Job) -> P:
+        """The plugin, kept in this process for its next shard."""
+        key = (self.key, job.device)
+        if key not in _loaded:
+            with job.step("loading", max(2 * SHORTEST_TIMEOUT, self.recipe.timeout or 0)):
+                _loaded[key] = self.build(job.device)
+        _loaded.move_to_end(key)
+        while len(_loaded) > KEPT_LOADED:
+            _loaded.popitem(last=False)
+        plugin = _loaded[key]
+        assert isinstance(plugin, kind)
+        prepare_torch(job.threads)
+        return plugin
+
+    def build(self, device: str) -> Plugin:
+        recipe = self.recipe
+        if not recipe.source.unchanged():
+            raise RuntimeError(f"the source of {recipe.name} changed during the run; run again")
+        if "torch" in recipe.source.libraries:
+            importlib.import_module("torch")  # so that it is seeded, also if imported on first use
+
+        def resolve(value: object) -> object:
+            if isinstance(value, Reference):
+                return self.encoders[value.name].build(device)
+            return recipe.paths[str(value)] if isinstance(value, Path) else value
+
+        target = load(recipe.address)
+        options = options_of(recipe.address.kind, target)
+        values = {
+            name: transform(value, resolve)
+            for name, value in validate(options, recipe.options).items()
+            if not options[name].runner
+        }
+        seed_globals(0)
+        wrapper: Any = KINDS[recipe.address.kind].wrapper
+        plugin: Plugin = target(**values) if isinstance(target, type) else wrapper(target, values)
+        # Not plain assignment, so that a plugin may be a frozen dataclass.
+        vars(plugin)["device"] = device if self.gpu else "cpu"
+        if isinstance(plugin, Encoder):
+            vars(plugin)["_features_key"] = self.identity
+        if self.state and isinstance(plugin, Fittable):
+            plugin.load(self.state.folder / "state")
+        return plugin
+
+    def _family(self) -> list["Spec"]:
+        return [self, *(spec for encoder in self.encoders.values() for spec in encoder._family())]
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed % 2**63)
+
+
+def prepare_torch(threads: int) -> None:
+    """Undoes what an earlier task may have left: importing SpeechBrain switches TF32 on."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
+        torch.set_default_dtype(torch.float32)
+        torch.set_grad_enabled(True)
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False

@@ -1,0 +1,100 @@
+"""Plans what all attackers share: anonymized speech, features and fitted encoders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from vpbench.engine.graph import Graph
+from vpbench.pipeline.attack_tasks import Features
+from vpbench.pipeline.audio_tasks import Anonymize
+from vpbench.pipeline.configure import Entry
+from vpbench.pipeline.fit_task import Fit
+from vpbench.pipeline.setup import Setup
+from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.speech import Shards, Speech, narrowed, shards
+from vpbench.pipeline.targets import TargetPolicy
+from vpbench.protocol.schema import CONTROL
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Which fit of a plugin: its seed, and the training speakers that it is kept from."""
+
+    repeat: int = 0
+    held_out: frozenset[str] = frozenset()
+
+
+FIRST = Variant()
+
+
+class SpeechPlanner:
+    def __init__(self, setup: Setup, graph: Graph) -> None:
+        self.setup, self.graph, self.seed = setup, graph, setup.protocol.seed
+        self.train = shards(setup.corpus.train)
+        self.targets = shards(setup.corpus.targets)
+        self._anonymizers: dict[str, Spec] = {}
+        self._encoders: dict[tuple[str, Variant], Spec] = {}
+
+    def anonymized(self, system: str, speech: Shards, role: str, copy: int = 0) -> Shards:
+        if system == CONTROL:
+            return speech
+        entry = self.setup.systems[system]
+        policy, targets = None, self.targets if entry.traits.converts else ()
+        if targets:
+            rule, level = entry.runner.get("targets"), entry.runner.get("level")
+            policy = TargetPolicy(rule or "random", level or "utterance")
+        if system not in self._anonymizers:
+            spec = self.with_fitted_encoders(entry)
+            if entry.traits.learns:
+                spec = self.fitted(entry, spec, shards(self.setup.corpus.fit), targets=targets)
+            self._anonymizers[system] = spec
+        spec, seed = self._anonymizers[system], (self.seed, system, copy)
+        return tuple(
+            Speech(part.shard, self.graph.add(Anonymize(spec, part, role, seed, policy, targets)))
+            for part in speech
+        )
+
+    def with_fitted_encoders(self, entry: Entry, variant: Variant = FIRST) -> Spec:
+        assert entry.spec
+        return replace(entry.spec, encoders={n: self._encoder(n, variant) for n in entry.encoders})
+
+    def fitted(
+        self,
+        entry: Entry,
+        spec: Spec,
+        speech: Shards,
+        variant: Variant = FIRST,
+        targets: Shards = (),
+        originals: Shards = (),
+    ) -> Spec:
+        if variant.held_out:
+            ids = {u.id for u in self.setup.corpus.train if u.speaker not in variant.held_out}
+            speech, originals = narrowed(speech, ids), narrowed(originals, ids)
+        role = "fit" if entry.kind == "anonymizer" else "train"
+        seed = (self.seed, variant.repeat)
+        fit = Fit(spec, speech, role, seed, targets, originals, entry.traits.parallel_fit)
+        return replace(spec, state=self.graph.add(fit))
+
+    def with_features(self, encoders: Sequence[str], speech: Shards) -> Shards:
+        specs, add = self._frozen_parts(encoders), self.graph.add
+        return tuple(
+            replace(part, features={key: add(Features(spec, part)) for key, spec in specs.items()})
+            for part in speech
+        )
+
+    def _encoder(self, name: str, variant: Variant) -> Spec:
+        """The encoder, fitted on the original training speech if it learns."""
+        if (name, variant) not in self._encoders:
+            entry = self.setup.encoders[name]
+            spec = self.with_fitted_encoders(entry, variant)
+            if entry.traits.learns:
+                spec = self.fitted(entry, spec, self.with_features([name], self.train), variant)
+            self._encoders[name, variant] = spec
+        return self._encoders[name, variant]
+
+    def _frozen_parts(self, encoders: Sequence[str]) -> dict[str, Spec]:
+        found: dict[str, Spec] = {}
+        for entry in (self.setup.encoders[name] for name in encoders):
+            found |= self._frozen_parts(entry.encoders)
+            if entry.spec and entry.traits.has_features:
+                found[entry.spec.identity] = entry.spec
+        return found

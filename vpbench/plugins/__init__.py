@@ -1,0 +1,1 @@
+"""What a plugin is, and how one is found, configured and identified."""

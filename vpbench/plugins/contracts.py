@@ -1,0 +1,174 @@
+"""The base class of each kind of plugin. docs/plugins.md is their manual."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+
+from vpbench.data.audio import Audio
+from vpbench.data.utterance import Utterance
+from vpbench.plugins.inputs import Array, Clip, Data, Training
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Plugin:
+    """The constructor's parameters are the options. It raises ValueError for a bad one."""
+
+    #: How this differs from the published method of the same name; printed with the results.
+    variant: ClassVar[str] = ""
+    #: Set by the runner after construction: "cpu", or a CUDA device.
+    device: str = "cpu"
+
+    def check(self, data: Data) -> Sequence[str]:
+        """The reasons why this plugin cannot run on the data; the user sees them before work."""
+        return ()
+
+    def files(self) -> Sequence[Path]:
+        """Files that the output depends on and no option names. Their content joins the key."""
+        return ()
+
+
+class Fittable(Plugin):
+    @property
+    def learns(self) -> bool:
+        """Whether the runner calls `fit` first. By default, whether the class defines it."""
+        return type(self).fit is not Fittable.fit
+
+    @property
+    def parallel_fit(self) -> bool:
+        """Whether `fit` gets several torch threads. All other work gets one."""
+        return False
+
+    def fit(self, training: Training) -> None:
+        """Learns from `training.clips` and saves the result in `training.folder`."""
+        raise NotImplementedError
+
+    def load(self, folder: Path) -> None:
+        """Restores what `fit` saved, usually in another process."""
+        raise NotImplementedError(f"{type(self).__name__} defines fit, so it must define load")
+
+
+class Anonymizer(Fittable):
+    #: Whether it converts to the target speaker that the runner puts in `clip.target`.
+    converts: ClassVar[bool] = False
+    #: Whether it changes the voice on purpose, so that a low PESQ is no fault.
+    changes_voice: ClassVar[bool] = False
+    #: The most clips that `anonymize_batch` gets at once.
+    batch_size: int = 1
+
+    def anonymize(self, clip: Clip) -> Audio:
+        raise NotImplementedError(f"{type(self).__name__} must define anonymize")
+
+    def anonymize_batch(self, clips: Sequence[Clip]) -> Sequence[Audio]:
+        return [self.anonymize(clip) for clip in clips]
+
+    def covers(self, train: Sequence[Utterance]) -> bool:
+        """False if it cannot give the attackers' training speech. It then goes unranked."""
+        return True
+
+
+class Encoder(Fittable):
+    """Speech to a speaker embedding: a frozen part, `features`, and then `embed`."""
+
+    _features_key: str = ""
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the runner computes `features` ahead. By default, whether the class has it."""
+        return type(self).features is not Encoder.features
+
+    def features(self, audio: Audio) -> Array:
+        """What does not depend on `fit`. Computed once for each clip, for all attackers."""
+        raise NotImplementedError(f"{type(self).__name__} must define features or embed")
+
+    def embed(self, clip: Clip) -> Array:
+        """One vector. By default the features are that vector."""
+        return clip.features(self)
+
+    def embed_tensor(self, audio: "Tensor") -> "Tensor":
+        """[batch, samples] to [batch, size], with gradients, for anonymizers to train against."""
+        raise NotImplementedError(f"{type(self).__name__} gives no gradients")
+
+
+class Attacker(Fittable):
+    #: What `fit` gets. With "anonymized" its encoders arrive unfitted, for it to fit.
+    trains_on: ClassVar[Literal["original", "anonymized"]] = "anonymized"
+    #: Whether it applies only to systems that draw target speakers.
+    needs_targets: ClassVar[bool] = False
+
+    def embed(self, clip: Clip) -> Array:
+        raise NotImplementedError(f"{type(self).__name__} must define embed")
+
+    def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
+        """A score for each row (i, j) of `pairs`, higher if speaker i spoke trial j.
+
+        `enrolments[i]` stacks speaker i's embeddings. By default, the cosine with their mean.
+        """
+        models = np.stack([embeddings.mean(axis=0) for embeddings in enrolments])
+        return paired_products(unit(models), unit(trials), pairs)
+
+
+class Fusion(Plugin):
+    """An attacker that works from the scores of those that its `attackers` option names."""
+
+    def combine(self, scores: Array, held_out: Array, is_target: Array) -> Array:
+        """From [trials, attackers] to [trials].
+
+        `held_out` has the same columns, for trials among training speakers that the attackers
+        were fitted without, and `is_target` labels its rows.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define combine")
+
+
+class Purifier(Fittable):
+    """One that learns is fitted for each system, on its training speech and `training.originals`.
+
+    It is then applied to anonymized speech only.
+    """
+
+    def purify(self, audio: Audio, rng: np.random.Generator) -> Audio:
+        raise NotImplementedError(f"{type(self).__name__} must define purify")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """One utterance's share of a figure that is the sum of all `count` over that of all `total`."""
+
+    count: float
+    total: float
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A value that cannot be computed. It is counted and reported, and never averaged."""
+
+    reason: str
+
+
+#: Numbers are averaged over utterances. Strings are only kept, in the per-utterance record.
+Measures = Mapping[str, float | Ratio | Missing | str]
+
+
+class UtilityMetric(Plugin):
+    #: The most clips that `measure_batch` gets at once.
+    batch_size: int = 1
+
+    def measure(self, clip: Clip, original: Clip) -> Measures:
+        raise NotImplementedError(f"{type(self).__name__} must define measure")
+
+    def measure_batch(self, clips: Sequence[Clip], originals: Sequence[Clip]) -> Sequence[Measures]:
+        return [self.measure(*pair) for pair in zip(clips, originals, strict=True)]
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def paired_products(left: Array, right: Array, pairs: Array) -> Array:
+    """`left[i] @ right[j]` for each row (i, j), in memory that does not grow with the pairs."""
+    blocks = (pairs[start : start + 2048].T for start in range(0, len(pairs), 2048))
+    return np.concatenate([np.einsum("nd,nd->n", left[i], right[j]) for i, j in blocks])

@@ -1,0 +1,47 @@
+"""Options that name a model: a local path, or an id on the Hugging Face Hub."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vpbench.files import read_json, walk, write_json
+from vpbench.keys import digest
+from vpbench.problems import refuse
+
+
+@dataclass(frozen=True)
+class Hub:
+    """Marks an option, as in `model: Annotated[Path, Hub(("config.json", "*.safetensors"))]`.
+
+    The plugin gets a local path. `files` are the patterns to download, of which the first must be
+    there, and `aliases` maps short names to hub ids.
+    """
+
+    files: tuple[str, ...]
+    aliases: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def id_of(self, name: str) -> str | None:
+        name = self.aliases.get(name, name)
+        return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) else None
+
+    def download(self, hub_id: str, cache: Path) -> Path:
+        """Asks the hub once for each cache, so later runs are offline and keep that revision."""
+        record = cache / "models" / digest(hub_id, self.files)
+        try:
+            folder, files = read_json(record)
+            if all(Path(file).is_file() for file in files):
+                return Path(folder)
+        except (OSError, ValueError):
+            pass
+        from huggingface_hub import snapshot_download
+
+        try:
+            folder = snapshot_download(hub_id, allow_patterns=list(self.files))
+        except Exception as error:  # the client's exceptions share no base class
+            reason = str(error).strip().partition("\n")[0]
+            raise refuse(
+                f"{hub_id!r} is no local path, and the Hugging Face Hub did not give it: {reason}"
+            ) from None
+        write_json(record, [folder, [str(file) for file in walk(Path(folder))]])
+        return Path(folder)

@@ -1,0 +1,140 @@
+"""A plugin's options: read from its signature, and validated by pydantic."""
+
+import inspect
+import json
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+
+from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion
+from vpbench.plugins.registry import KINDS
+from vpbench.problems import refuse
+
+REQUIRED = inspect.Parameter.empty
+STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, validate_default=False)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An option's value that names one of the protocol's encoders."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Option:
+    """`runner` marks a key that the runner acts on, and the plugin never sees."""
+
+    annotation: Any
+    default: Any = REQUIRED
+    runner: bool = False
+
+
+Count = Annotated[int, Field(ge=1, le=100)]
+RUNNER_OPTIONS: dict[type, dict[str, Option]] = {
+    object: {"timeout": Option(Annotated[float, Field(gt=0)] | None, None, True)},
+    Attacker: {
+        "purify": Option(list[str | dict[str, Any]], [], True),
+        "repeats": Option(Count, 1, True),
+        "copies": Option(Count, 1, True),
+    },
+    Fusion: {
+        "repeats": Option(Count, 1, True),
+        "attackers": Option(Annotated[list[str], Field(min_length=2)], REQUIRED, True),
+        "folds": Option(Annotated[int, Field(ge=1, le=4)], 4, True),
+    },
+}
+CONVERTER_OPTIONS = {
+    "targets": Option(str, "random", True),
+    "level": Option(Literal["utterance", "speaker"], "utterance", True),
+}
+
+
+def options_of(kind: str, plugin: Any) -> dict[str, Option]:
+    """The options of a plugin's class or function. Its own win over the runner's."""
+    parameters = list(inspect.signature(plugin, eval_str=True).parameters.values())
+    is_class = isinstance(plugin, type)
+    if not is_class and (wrapper := KINDS[kind].wrapper):
+        if len(parameters) < len(wrapper.arguments):
+            raise refuse(f"the function must take ({', '.join(wrapper.arguments)})")
+        parameters = [p for p in parameters[len(wrapper.arguments) :] if p.name != "rng"]
+    options = {
+        p.name: Option(_guessed(p.default) if p.annotation is p.empty else p.annotation, p.default)
+        for p in parameters
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    }
+    runner: dict[str, Option] = {}
+    for base, keys in RUNNER_OPTIONS.items():
+        if issubclass(plugin if is_class else object, base):
+            runner |= keys
+    if is_class and issubclass(plugin, Anonymizer) and plugin.converts:
+        runner |= CONVERTER_OPTIONS
+    return options | {name: option for name, option in runner.items() if name not in options}
+
+
+def validate(options: Mapping[str, Option], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option's value, or pydantic's ValidationError.
+
+    Validated as JSON, so that a list may fill a tuple and text a path, but `yes` is no number.
+    """
+    model = model_of(options).model_validate_json(json.dumps(values))
+    return {
+        name: getattr(model, f"option_{i}")
+        for i, (name, option) in enumerate(options.items())
+        if name in values or not _has_default_factory(option)
+    }
+
+
+def model_of(options: Mapping[str, Option]) -> type[BaseModel]:
+    # Aliased, since options may have names that pydantic reserves, such as `json` or `copy`.
+    fields: dict[str, Any] = {
+        f"option_{i}": (
+            _by_name(option.annotation),
+            Field(alias=name) if option.default is REQUIRED else Field(option.default, alias=name),
+        )
+        for i, (name, option) in enumerate(options.items())
+    }
+    return create_model("Options", __config__=STRICT, **fields)
+
+
+def transform(value: Any, leaf: Callable[[Any], Any]) -> Any:
+    """Applies `leaf` to everything inside lists, tuples and mappings."""
+    if type(value) in (list, tuple):
+        return type(value)(transform(item, leaf) for item in value)
+    if isinstance(value, dict):
+        return {key: transform(item, leaf) for key, item in value.items()}
+    return leaf(value)
+
+
+def leaves(value: Any, of: type) -> Sequence[Any]:
+    found: list[Any] = []
+    transform(value, found.append)
+    return [leaf for leaf in found if isinstance(leaf, of)]
+
+
+def _has_default_factory(option: Option) -> bool:
+    return repr(option.default) == "<factory>"  # how a dataclass's signature shows one
+
+
+def _guessed(default: object) -> Any:
+    if type(default) in (bool, float, str):
+        return type(default)
+    return int | float if type(default) is int else Any
+
+
+def _by_name(annotation: Any) -> Any:
+    """Where a plugin takes an Encoder, the protocol gives the name of one."""
+    if annotation is Encoder:
+        return Annotated[str, AfterValidator(Reference)]
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (UnionType, typing.Union):
+        return reduce(or_, map(_by_name, arguments))
+    if origin in (list, tuple, Sequence):
+        return origin[tuple(map(_by_name, arguments))]
+    return annotation

@@ -1,0 +1,114 @@
+"""Finds the code that a `use:` names. Only `load` imports it."""
+
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from vpbench.keys import digest
+from vpbench.plugins import contracts, functions
+from vpbench.plugins.source import find_module
+from vpbench.problems import refuse, suggestion
+
+
+@dataclass(frozen=True)
+class Kind:
+    group: str
+    bases: tuple[type[contracts.Plugin], ...]
+    wrapper: type[functions.Wrapper] | None
+
+
+KINDS = {
+    "anonymizer": Kind("anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer),
+    "attacker": Kind("attackers", (contracts.Attacker, contracts.Fusion), None),
+    "encoder": Kind("encoders", (contracts.Encoder,), functions.FunctionEncoder),
+    "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier),
+    "utility metric": Kind("utility", (contracts.UtilityMetric,), functions.FunctionMetric),
+}
+
+
+@dataclass(frozen=True)
+class Address:
+    """`module` is None for a loose file. `root` is a folder to import from, beyond sys.path."""
+
+    kind: str
+    file: str
+    attribute: str
+    module: str | None = None
+    root: str | None = None
+
+
+def registered(kind: str) -> dict[str, list[str]]:
+    """Each registered name, with what it points to: several things, if packages clash."""
+    names: dict[str, list[str]] = {}
+    for point in entry_points(group=f"vpbench.{KINDS[kind].group}"):
+        if point.value not in names.setdefault(point.name, []):
+            names[point.name].append(point.value)
+    return dict(sorted(names.items()))
+
+
+def locate(kind: str, use: str, find: Callable[[str], Path], roots: Sequence[Path]) -> Address:
+    """`find` resolves a file's path; `roots` are searched for a module that is not installed."""
+    where, colon, attribute = use.rpartition(":")
+    if not colon:
+        return locate(kind, _registered_as(kind, use), find, ())
+    if where.endswith(".py"):
+        file = find(where).absolute()
+        if not file.is_file():
+            raise refuse(f"{file} is not a file")
+        return Address(kind, str(file), attribute, root=str(file.parent))
+    for root in (None, *roots):
+        if found := find_module(where, root):
+            return Address(
+                kind, str(found), attribute, where, str(root.absolute()) if root else None
+            )
+    raise refuse(f"there is no module {where!r}. For a file, write {where}.py:{attribute}")
+
+
+def _registered_as(kind: str, name: str) -> str:
+    names = registered(kind)
+    if len(values := names.get(name, [])) == 1 and ":" in values[0]:
+        return values[0]
+    if values:
+        raise refuse(f"{name!r} is registered as {' and '.join(values)}; write one module:Class")
+    if name.endswith(".py"):
+        raise refuse(f"name the function or class in the file too, as in {name}:NAME")
+    if other := next((other for other in KINDS if name in registered(other)), None):
+        raise refuse(f"{name!r} is no {kind}: it is of the kind {other!r}")
+    raise refuse(f"there is no {kind} named {name!r}.{suggestion(name, names)}")
+
+
+def load(address: Address) -> Any:
+    """The class or function. The module's own exceptions pass through."""
+    if address.root and address.root not in sys.path:
+        sys.path.insert(0, address.root)
+    module = importlib.import_module(address.module) if address.module else _run(address.file)
+    try:
+        found: Any = reduce(getattr, address.attribute.split("."), module)
+    except AttributeError:
+        own = [name for name, value in vars(module).items() if callable(value)]
+        hint = suggestion(address.attribute, own)
+        raise refuse(f"{address.file} has no {address.attribute!r}.{hint}") from None
+    kind = KINDS[address.kind]
+    is_class = isinstance(found, type)
+    if not (issubclass(found, kind.bases) if is_class else callable(found) and kind.wrapper):
+        expected = f"a subclass of vpbench.{kind.bases[0].__name__}"
+        raise refuse(
+            f"{address.attribute} must be {expected}{' or a function' * bool(kind.wrapper)}"
+        )
+    return found
+
+
+@cache
+def _run(file: str) -> ModuleType:
+    # Compiled afresh: Python's bytecode cache misses an edit of equal size within one second.
+    module = ModuleType(f"vpbench_plugin_{digest(Path(file).name)[:8]}")
+    module.__file__ = file
+    sys.modules[module.__name__] = module
+    exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+    return module

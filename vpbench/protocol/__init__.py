@@ -1,0 +1,1 @@
+"""The protocol file: reading it, and loading the data that it names."""

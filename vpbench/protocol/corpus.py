@@ -1,0 +1,147 @@
+"""Loads and cross-checks the data that a protocol names."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+from vpbench.data.folder import read_folder
+from vpbench.data.inventory import keep_only, read_ids, take_inventory
+from vpbench.data.librispeech import read_librispeech
+from vpbench.data.manifest import read_manifest
+from vpbench.data.trials import RULES, Trials, generate_trials, read_trials
+from vpbench.data.utterance import Listed, Utterance, genders
+from vpbench.plugins.validation import Keys
+from vpbench.problems import InputError, Problems, abridged, refuse, some, suggestion
+from vpbench.protocol.document import Document
+from vpbench.protocol.schema import DataSection, EvalSection, Source, name_fault, parse
+
+Utterances = tuple[Utterance, ...]
+READERS: dict[str, Callable[[Path, Collection[str] | None, Path | None], list[Listed]]] = {
+    "librispeech": lambda path, only, data: read_librispeech(path, only),
+    "manifest": lambda path, only, data: read_manifest(path, data),
+    "folder": lambda path, only, data: read_folder(path),
+}
+
+
+@dataclass
+class Corpus:
+    """`overlaps` words each sharing of speakers that `allow_overlap` let through."""
+
+    train: Utterances = ()
+    fit: Utterances = ()
+    targets: Utterances = ()
+    evals: dict[str, Trials] = field(default_factory=dict)
+    overlaps: list[str] = field(default_factory=list)
+
+
+def load_corpus(document: Document, cache: Path, problems: Problems) -> Corpus:
+    """What is faulty goes to `problems`, and is left empty."""
+    if not isinstance(document.values.get("data", {}), dict):
+        return Corpus()
+    section = parse(DataSection, document, ("data",), problems)
+
+    def load(*keys: str) -> Utterances:
+        with problems.collect(document.place("data", *keys)):
+            return _load_source(document, ("data", *keys), cache, problems)
+        return ()
+
+    corpus = Corpus()
+    corpus.train = load("train") if section.train is not None else ()
+    corpus.fit = load("fit") if section.fit is not None else corpus.train
+    corpus.targets = load("targets") if section.targets is not None else ()
+    for name in section.eval:
+        keys = ("data", "eval", name)
+        known = len(problems)
+        if fault := name_fault(name):
+            problems.add(fault, document.place(*keys))
+        entry = parse(EvalSection, document, keys, problems)
+        absent = [side for side in ("enrol", "trial") if getattr(entry, side) is None]
+        if absent and len(problems) == known:
+            problems.add(f"{name!r} needs `{'` and `'.join(absent)}`", document.place(*keys))
+        enrol, trial = (() if s in absent else load("eval", name, s) for s in ("enrol", "trial"))
+        with problems.collect(document.place(*keys, "trials")):
+            rule = _trial_rule(entry.trials, (*enrol, *trial), document, (*keys, "trials"))
+            if enrol and trial:
+                _require_one_gender_each(enrol, trial)
+                corpus.evals[name] = (
+                    read_trials(enrol, trial, rule)
+                    if isinstance(rule, Path)
+                    else generate_trials(enrol, trial, rule)
+                )
+    corpus.overlaps = _overlaps(corpus)
+    for overlap in () if section.allow_overlap else corpus.overlaps:
+        advice = "Use other speakers, or set data.allow_overlap to run with a flag"
+        problems.add(f"{overlap}. {advice}", document.place("data"))
+    return corpus
+
+
+def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems) -> Utterances:
+    known = len(problems)
+    source = parse(Source, document, keys, problems)
+    kinds = [kind for kind in READERS if getattr(source, kind) is not None]
+    if len(kinds) != 1 and (kinds or len(problems) == known):
+        problems.add(f"a source needs exactly one of: {some(READERS)}", document.place(*keys))
+    path = only = None
+    for kind in kinds:
+        with problems.collect():
+            path = document.find(getattr(source, kind), *keys, kind)
+    if source.only is not None:
+        with problems.collect(document.place(*keys, "only")):
+            only = read_ids(document.find(source.only, *keys, "only"))
+    if path is None or len(problems) > known:
+        return ()
+
+    listed = READERS[kinds[0]](path, only, document.data)
+    if source.split is not None:
+        splits = {item.split for item in listed if item.split}
+        listed = [item for item in listed if (item.split or "").lower() == source.split.lower()]
+        if not listed:
+            message = f"{path} has no split {source.split!r}.{suggestion(source.split, splits)}"
+            raise refuse(message, document.place(*keys, "split"))
+    unknown = Problems()
+    if only is not None:
+        listed = keep_only(listed, only, path, unknown)
+    problems += abridged(unknown)
+    if not listed and not unknown:
+        raise refuse(f"no utterances were found in {path}")
+    utterances = take_inventory(listed, cache)
+    return () if unknown else utterances
+
+
+def _trial_rule(
+    written: str | None, utterances: Utterances, document: Document, keys: Keys
+) -> str | Path:
+    if written is None:
+        return "all" if None in genders(utterances).values() else "same-gender"
+    if written in RULES:
+        return written
+    try:
+        return document.find(written, *keys)
+    except InputError as error:
+        if hint := suggestion(written, RULES, list_all=False):
+            raise refuse(f"{written!r} is no rule for trials, and no file.{hint}") from error
+        raise
+
+
+def _require_one_gender_each(enrol: Utterances, trial: Utterances) -> None:
+    enrolled = genders(enrol)
+    if differ := [s for s, gender in genders(trial).items() if enrolled.get(s, gender) != gender]:
+        raise refuse(f"`enrol` and `trial` disagree on the gender of {some(differ)}")
+
+
+def _overlaps(corpus: Corpus) -> list[str]:
+    sets = {"data.train": corpus.train, "data.targets": corpus.targets}
+    pairs = list(combinations(sets.items(), 2))
+    if corpus.fit != corpus.train:
+        sets["data.fit"] = corpus.fit
+    for name, trials in corpus.evals.items():
+        pairs += [
+            (item, (f"data.eval.{name}", trials.enrol + trials.trial)) for item in sets.items()
+        ]
+    found = []
+    for (first, ours), (second, theirs) in pairs:
+        speakers, recordings = {u.speaker for u in ours}, {u.sha256 for u in ours}
+        if shared := {u.speaker for u in theirs if u.speaker in speakers or u.sha256 in recordings}:
+            found.append(f"{first} and {second} share speakers: {some(sorted(shared), 5)}")
+    return found

@@ -1,0 +1,149 @@
+"""A protocol's values after `extends` and `--set`, each with the place that it came from."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vpbench.data.text import read_text
+from vpbench.plugins.validation import Keys
+from vpbench.problems import Place, Problems, path_suggestion, refuse, suggestion
+from vpbench.protocol.yaml_text import parse_yaml
+
+VERSION = 1
+MOST_EXTENDS = 20
+SECTIONS = ("encoders", "anonymizers", "attackers", "utility")
+_PACKAGE = Path(__file__).parent.parent
+# Inside the package in a wheel, and beside it in a checkout.
+BUNDLED = next(filter(Path.is_dir, [_PACKAGE / "protocols"]), _PACKAGE.parent / "protocols")
+
+
+def bundled_protocols() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUNDLED.glob("*.yaml"))}
+
+
+@dataclass
+class Document:
+    """`data` is the folder given as --data."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[Keys, Place] = field(default_factory=dict)
+    data: Path | None = None
+
+    def place(self, *keys: str | int) -> Place | None:
+        """Where the value was written, or else the nearest one that holds it."""
+        while keys and keys not in self.places:
+            keys = keys[:-1]
+        return self.places.get(keys)
+
+    def folder(self, *keys: str | int) -> Path:
+        """The folder of the file that gave the value; the current one for the command line."""
+        place = self.place(*keys)
+        return Path(place.file).parent if place and place.line else Path()
+
+    def find(self, written: str, *keys: str | int) -> Path:
+        """A path lies beside the file that names it, else under --data, else among our lists."""
+        path = Path(os.path.expanduser(written))
+        roots = [self.folder(*keys), *filter(None, [self.data])]
+        candidates = [root / path for root in (*roots, BUNDLED)]
+        if found := next(filter(os.path.exists, candidates), None):
+            return found.absolute()
+        hint = next(filter(None, map(path_suggestion, candidates[: len(roots)][::-1])), "")
+        if path.is_absolute():
+            raise refuse(f"there is no {written}.{hint}", self.place(*keys))
+        where = " or in ".join(str(root.absolute()) for root in roots)
+        advice = "" if self.data or hint else " If it is elsewhere, name its folder with --data."
+        raise refuse(f"there is no {written!r} in {where}.{hint}{advice}", self.place(*keys))
+
+    def merge(self, values: dict[str, Any], places: dict[Keys, Place], problems: Problems) -> None:
+        """Mappings merge, null removes, and anything else replaces."""
+
+        def into(old: dict[str, Any], new: dict[str, Any], at: Keys) -> None:
+            for key, value in new.items():
+                keys = (*at, key)
+                is_entry = len(at) == 1 and at[0] in SECTIONS
+                if value is None:
+                    if key not in old and (is_entry or at == ("data", "eval")):
+                        hint = suggestion(key, old, list_all=False)
+                        problems.add(f"{key!r} is empty, or removes nothing.{hint}", places[keys])
+                    old.pop(key, None)
+                    continue
+                if is_entry and isinstance(value, str):  # short for {use: value}
+                    value, places[(*keys, "use")] = {"use": value}, places[keys]
+                if isinstance(value, dict):
+                    if not isinstance(old.get(key), dict):
+                        old[key] = {}
+                    into(old[key], value, keys)
+                else:
+                    old[key] = value
+
+        into(self.values, values, ())
+        self.places |= places
+
+    def apply(self, settings: Sequence[str], problems: Problems) -> None:
+        """Merges each KEY=VALUE of --set."""
+        for setting in settings:
+            with problems.collect():
+                _apply(self, setting, problems)
+
+
+def read_document(protocol: str | Path, data: Path | None, problems: Problems) -> Document:
+    """Raises only if nothing can be read. Other faults go to `problems`."""
+    document = Document(data=data)
+    file = _find_protocol(str(protocol), Path(), None)
+    _read_into(document, file, [], problems)
+    document.values.setdefault("name", file.stem)
+    return document
+
+
+def _find_protocol(name: str, folder: Path, place: Place | None) -> Path:
+    file = folder / os.path.expanduser(name)
+    if os.path.isfile(file):
+        return file
+    if name in (bundled := bundled_protocols()):
+        return bundled[name]
+    hint = path_suggestion(file) if file.suffix else ""
+    raise refuse(
+        f"{name!r} is neither a file nor a bundled protocol.{hint or suggestion(name, bundled)}",
+        place,
+    )
+
+
+def _read_into(document: Document, file: Path, chain: list[Path], problems: Problems) -> None:
+    values, places = parse_yaml(read_text(file), str(file), problems)
+    if not isinstance(values, dict):
+        raise refuse("a protocol is a mapping of keys such as `data`", Place(str(file), 1))
+    if isinstance(version := values.get("version"), int) and version > VERSION:
+        message = f"this is a protocol of version {version}, which needs a newer vpbench"
+        raise refuse(message, places["version",])
+    if (parent := values.pop("extends", None)) is not None:
+        place, chain = places["extends",], [*chain, file.resolve()]
+        if not isinstance(parent, str):
+            raise refuse("`extends` takes one file or bundled protocol", place)
+        parent_file = _find_protocol(parent, file.parent, place)
+        if parent_file.resolve() in chain or len(chain) > MOST_EXTENDS:
+            raise refuse(f"`extends` goes in a circle, or deeper than {MOST_EXTENDS}", place)
+        _read_into(document, parent_file, chain, problems)
+        document.values.pop("name", None)  # a changed benchmark must not pass for the standard one
+    document.merge(values, places, problems)
+
+
+def _apply(document: Document, setting: str, problems: Problems) -> None:
+    place = Place(f"--set {setting}")
+    path, equals, text = setting.partition("=")
+    if not (equals and path):
+        raise refuse("write KEY=VALUE, as in anonymizers.mcadams.alpha=0.8", place)
+    keys: list[str] = []
+    level: Any = document.values
+    while path:  # a name may hold dots itself
+        names = [name for name in level if f"{path}.".startswith(f"{name}.")]
+        keys.append(max(names, key=len, default=path.partition(".")[0]))
+        path = path[len(keys[-1]) + 1 :]
+        level = level[keys[-1]] if isinstance(level.get(keys[-1]), dict) else {}
+    value, inner = parse_yaml(text, place.file, problems)
+    places = {(*keys, *below): place for below in [(), *inner]}
+    for depth in range(len(keys), 0, -1):
+        value = {keys[depth - 1]: value}
+        places.setdefault(tuple(keys[:depth]), document.places.get(tuple(keys[:depth]), place))
+    document.merge(value, places, problems)

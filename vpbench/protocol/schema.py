@@ -1,0 +1,92 @@
+"""The keys of a protocol, one model for each level, so that one fault hides no other."""
+
+import json
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from vpbench.plugins.options import STRICT
+from vpbench.plugins.validation import Keys, findings
+from vpbench.problems import Problems
+from vpbench.protocol.document import Document
+
+CONTROL = "original"
+Section = dict[str, Any]
+
+
+def name_fault(name: str) -> str | None:
+    if 0 < len(name.strip()) <= 100 and name.isprintable():
+        return None
+    return "a name must have 1 to 100 printable characters"
+
+
+def _name(name: str) -> str:
+    if fault := name_fault(name):
+        raise ValueError(fault)
+    return name
+
+
+class Strict(BaseModel):
+    model_config = STRICT
+
+
+class Ranking(Strict):
+    group: Literal["all", "mean"] = "all"
+    max_wer: Annotated[float, Field(gt=0)] = 75.0
+
+
+class Protocol(Strict):
+    version: Literal[1] = 1
+    name: Annotated[str, AfterValidator(_name)] = "protocol"
+    extends: None = None  # resolved on reading; listed so that a misspelling gets a suggestion
+    note: str = ""
+    seed: Annotated[int, Field(ge=0)] = 0
+    data: Section = {}
+    encoders: Section = {}
+    anonymizers: Section = {}
+    attackers: Section = {}
+    utility: Section = {}
+    ranking: Ranking = Ranking()
+
+
+class DataSection(Strict):
+    train: Section | None = None
+    fit: Section | None = None
+    targets: Section | None = None
+    eval: Section = {}
+    allow_overlap: bool = False
+
+
+class EvalSection(Strict):
+    enrol: Section | None = None
+    trial: Section | None = None
+    trials: str | None = None
+
+
+class Source(Strict):
+    librispeech: str | None = None
+    manifest: str | None = None
+    folder: str | None = None
+    only: str | None = None
+    split: str | None = None
+
+
+Model = TypeVar("Model", bound=Strict)
+
+
+def parse(model: type[Model], document: Document, keys: Keys, problems: Problems) -> Model:
+    """The value at `keys`. Bad keys are reported and left out, so that the rest can be checked."""
+    values: Any = document.values
+    for key in keys:
+        values = values.get(key, {})
+    if not isinstance(values, dict):
+        problems.add(f"{keys[-1]!r} should be a mapping", document.place(*keys))
+        return model()
+    try:
+        return model.model_validate_json(json.dumps(values))
+    except ValidationError as error:
+        good = dict(values)
+        for below, message in findings(error, model, values):
+            problems.add(message, document.place(*keys, *below))
+            good.pop(below[0], None)
+        return model.model_validate_json(json.dumps(good))

@@ -1,0 +1,83 @@
+"""Strict YAML 1.2 into plain values, with the line of each key."""
+
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from vpbench.plugins.validation import Keys
+from vpbench.problems import Place, Problems, refuse
+
+MOST_CHARACTERS = 200_000
+MOST_VALUES = 50_000  # counted with aliases expanded
+DEEPEST = 20
+TAG = "tag:yaml.org,2002:"
+
+
+def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys, Place]]:
+    """Keys are always text. A repeated key goes to `problems`; what cannot be read is raised."""
+    if len(text) > MOST_CHARACTERS:
+        raise refuse(
+            f"this is longer than the limit of {MOST_CHARACTERS:,} characters", Place(file)
+        )
+    yaml = YAML(typ="safe", pure=True)
+    places: dict[Keys, Place] = {}
+
+    def place_of(node: Node) -> Place:
+        return Place(file, node.start_mark.line + 1)
+
+    def pairs(node: MappingNode, depth: int) -> dict[str, tuple[Node, Node]]:
+        own: dict[str, tuple[Node, Node]] = {}
+        merged: dict[str, tuple[Node, Node]] = {}
+        for key, value in node.value:
+            if not isinstance(key, ScalarNode):
+                raise refuse("a key must be plain text", place_of(key))
+            if key.tag == TAG + "merge":
+                for part in value.value if isinstance(value, SequenceNode) else [value]:
+                    count(part, depth)
+                    if not isinstance(part, MappingNode):
+                        raise refuse("<< takes mappings only", place_of(key))
+                    merged = pairs(part, depth + 1) | merged
+            elif key.value in own:
+                first = place_of(own[key.value][0]).line
+                problems.add(f"the key {key.value!r} is already on line {first}", place_of(key))
+            else:
+                own[key.value] = (key, value)
+        return merged | own
+
+    counted = 0
+
+    def count(node: Node, depth: int) -> None:
+        nonlocal counted
+        counted += 1
+        if depth > DEEPEST or counted > MOST_VALUES:
+            limit = f"{DEEPEST} levels of nesting or {MOST_VALUES:,} values"
+            raise refuse(f"this goes past the limit of {limit}", place_of(node))
+
+    def plain(node: Node, keys: Keys, place: Place) -> Any:
+        count(node, len(keys))
+        places[keys] = place
+        if isinstance(node, MappingNode) and node.tag == TAG + "map":
+            items = pairs(node, len(keys)).items()
+            return {name: plain(v, (*keys, name), place_of(k)) for name, (k, v) in items}
+        if isinstance(node, SequenceNode) and node.tag == TAG + "seq":
+            return [plain(item, (*keys, i), place_of(item)) for i, item in enumerate(node.value)]
+        if node.tag in (TAG + "str", TAG + "timestamp"):
+            return node.value
+        if node.tag not in (TAG + "null", TAG + "bool", TAG + "int", TAG + "float"):
+            raise refuse(f"the tag {node.tag} is not allowed; put text in quotes", place)
+        if node.tag == TAG + "int" and len(node.value) > 1 and node.value.isdigit():
+            return node.value if node.value[0] == "0" else int(node.value)  # 0024 is an id
+        return yaml.constructor.construct_object(node)
+
+    try:
+        root = yaml.compose(text)
+        return (plain(root, (), place_of(root)) if root else None), places
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        reason = ", ".join(filter(None, [error.context, error.problem]))
+        raise refuse(f"this is not valid YAML: {reason}", Place(file, mark.line + 1)) from None
+    except RecursionError:
+        raise refuse(f"this goes past the limit of {DEEPEST} levels", Place(file)) from None
+    except (YAMLError, ValueError, KeyError) as error:
+        raise refuse(f"this is not valid YAML: {error}", Place(file)) from None

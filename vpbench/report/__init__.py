@@ -1,0 +1,1 @@
+"""The run folder, and the tables derived from it."""

@@ -1,0 +1,24 @@
+"""The table of every attacker against every system."""
+
+from vpbench.pipeline.plan import CONDITIONS
+from vpbench.report.leaderboard import label, title, with_interval
+from vpbench.report.table import Table
+from vpbench.report.verdict import Evidence
+
+
+def attacks_table(evidence: Evidence) -> Table:
+    header = ["System", "Attacker", "Trained on", "De-identification EER", "Unlinkability EER"]
+    table = Table(title(evidence), header, "lllrr")
+    table.notes += filter(None, [evidence.record.note])
+    table.notes.append("In percent, with 95% intervals over speakers, and ± over attacker seeds.")
+    for system, facts in evidence.record.systems.items():
+        for name, attacker in evidence.record.attackers.items():
+            cells = [with_interval(evidence.attack(system, name, c)) for c in CONDITIONS]
+            if name in facts.not_applicable:
+                cells = ["not applicable"] * 2
+            heard = "its output" if attacker.trained else "original"
+            shared = facts.plugin and not set(facts.plugin.encoders).isdisjoint(attacker.encoders)
+            if shared:
+                heard += " (same backbone)" if attacker.trained else " (white box)"
+            table.rows.append([label(system), name, heard, *cells])
+    return table

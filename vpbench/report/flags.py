@@ -1,0 +1,105 @@
+"""The reasons to doubt a verdict, in words. docs/metrics.md explains each."""
+
+from collections.abc import Iterator
+
+from vpbench.protocol.schema import CONTROL
+from vpbench.report.record import AttackerFacts
+from vpbench.report.verdict import Evidence
+
+POOR_CLEAR_EER = 10.0
+FEWEST_SPEAKERS, FEWEST_TARGET_TRIALS = 20, 200
+LEAST_SOURCE_SKILL = 0.1
+
+
+def dataset_flags(evidence: Evidence) -> Iterator[str]:
+    """Those that hold for every system."""
+    facts = evidence.record.evals[evidence.dataset]
+    if facts.enrol.speakers < FEWEST_SPEAKERS or facts.target_trials < FEWEST_TARGET_TRIALS:
+        yield (
+            f"too few trials for a firm claim: {facts.enrol.speakers} enrolled speakers "
+            f"and {facts.target_trials} target trials"
+        )
+    clear = evidence.strongest(CONTROL)
+    if clear and clear.strength > POOR_CLEAR_EER:
+        yield (
+            f"the attackers are poor on clear speech (best EER {clear.strength:.1f}), "
+            "so privacy is probably overstated"
+        )
+    if facts.on_both_sides:
+        yield f"{facts.on_both_sides} recordings are in both enrolment and trials"
+    if evidence.group != evidence.record.ranking.group:
+        yield "ranked by pooled EER, since trials of both genders are needed for their mean"
+    yield from evidence.record.overlaps
+
+
+def system_flags(evidence: Evidence, system: str) -> Iterator[str]:
+    if system != CONTROL and evidence.strongest(system):
+        yield from _weak_attack(evidence, system)
+    for name, attacker in evidence.record.attackers.items():
+        if system != CONTROL and attacker.trained and not attacker.members:
+            yield from _worse_than_lazy(evidence, system, name, attacker)
+        if system == CONTROL or attacker.trained:
+            yield from _training(evidence, system, name)
+    yield from _output(evidence, system)
+
+
+def _weak_attack(evidence: Evidence, system: str) -> Iterator[str]:
+    record, strongest = evidence.record, evidence.strongest(system)
+    if not evidence.strongest(system, trained=True):
+        yield "no attacker was trained on its output, so its privacy is probably overstated"
+    plugin = record.systems[system].plugin
+    faced = [a for name, a in record.attackers.items() if evidence.attack(system, name, "unlink")]
+    encoders = {name for attacker in faced for name in attacker.encoders}
+    if plugin and encoders and encoders <= set(plugin.encoders):
+        yield "it was attacked only through encoders that it was optimised against (white box)"
+    if strongest and (best := evidence.strongest(CONTROL)) and best.strength <= POOR_CLEAR_EER:
+        clear = evidence.attack(CONTROL, strongest.attacker, "unlink")
+        if clear and clear.strength > POOR_CLEAR_EER:
+            yield f"its strongest attacker is poor on clear speech (EER {clear.strength:.1f})"
+    if record.systems[system].in_sample:
+        yield "it was fitted on the attackers' training speakers, so they heard in-sample output"
+
+
+def _worse_than_lazy(
+    evidence: Evidence, system: str, name: str, attacker: AttackerFacts
+) -> Iterator[str]:
+    trained = evidence.attack(system, name, "unlink")
+    for other, facts in evidence.record.attackers.items():
+        same = (facts.encoders, facts.purifiers) == (attacker.encoders, attacker.purifiers)
+        lazy = evidence.attack(system, other, "unlink") if same and not facts.trained else None
+        if trained and lazy and trained.strength > lazy.strength:
+            yield (
+                f"{name} did worse than its lazy counterpart {other} "
+                f"({trained.strength:.1f} against {lazy.strength:.1f}): its training fell short"
+            )
+
+
+def _training(evidence: Evidence, system: str, name: str) -> Iterator[str]:
+    def skill(metric: str, chance: str) -> float | None:
+        """0 at chance and 1 with no errors, so that tasks with unlike class counts compare."""
+        ver, guess = (evidence.figure(system, m, name) for m in (metric, f"{chance}_ver_chance"))
+        return 1 - ver.value / guess.value if ver and guess and guess.value else None
+
+    if (source := skill("source_ver", "source")) is None:
+        return
+    if source < LEAST_SOURCE_SKILL:
+        yield f"the training of {name} did not converge: it tells its speakers apart near chance"
+    target = max(skill(m, "target") or 0 for m in ("target_ver", "target_probe_ver"))
+    if target > max(source, LEAST_SOURCE_SKILL):
+        yield f"the embeddings of {name} tell targets apart better than sources"
+
+
+def _output(evidence: Evidence, system: str) -> Iterator[str]:
+    facts = evidence.record.systems[system]
+    if audio := facts.audio.get(evidence.dataset):
+        for state, count in (("silent", audio.silent), ("clipped", audio.clipped)):
+            if count:
+                yield f"{count} of its {audio.utterances} outputs are {state}"
+    if system != CONTROL and evidence.strongest(system) and not evidence.word_errors(system):
+        yield "its intelligibility was not measured"
+    by_cause: dict[str, list[str]] = {}
+    for metric, reasons in facts.missing.get(evidence.dataset, {}).items():
+        cause = f"{sum(reasons.values())} utterances ({'; '.join(list(reasons)[:3])})"
+        by_cause.setdefault(cause, []).append(metric)
+    for cause, metrics in by_cause.items():
+        yield f"{', '.join(metrics)} missing for {cause}"

@@ -1,0 +1,145 @@
+"""Collects a run's figures, files and timings from the outputs of its tasks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from vpbench.csvfile import csv_text
+from vpbench.engine.graph import Graph
+from vpbench.engine.task import Output
+from vpbench.engine.worker import Failure
+from vpbench.files import read_json
+from vpbench.keys import digest
+from vpbench.pipeline.attack_tasks import ESTIMATES
+from vpbench.pipeline.fit_task import LOG
+from vpbench.pipeline.plan import SystemPlan
+from vpbench.report.record import AudioFacts, Figure, Record
+
+# What a fit logs under these names goes to results.csv, with its last value.
+TRAINING_FIGURES = (
+    "source_ver",
+    "source_ver_chance",
+    "target_ver",
+    "target_probe_ver",
+    "target_ver_chance",
+)
+
+
+@dataclass
+class Gathered:
+    """`files` maps a path in the run's folder to its text, or to a stored file to copy."""
+
+    record: Record
+    figures: list[Figure] = field(default_factory=list)
+    files: dict[str, str | Path] = field(default_factory=dict)
+
+
+def gather(
+    record: Record, plans: Mapping[str, SystemPlan], failures: Mapping[str, Failure], graph: Graph
+) -> Gathered:
+    run = Gathered(record)
+    owners: dict[str, str] = {}
+    timings: list[tuple[object, ...]] = []
+    for system, plan in plans.items():
+        facts = record.systems[system]
+        facts.missed = plan.missed
+        facts.failures += dict.fromkeys(
+            failures[g.key].message for g in plan.goals if g.key in failures
+        )
+        work = seconds = 0.0
+        for dataset, output in plan.audio.items():
+            if output.key not in failures:
+                summary = read_json(output.folder / "summary.json")
+                facts.audio[dataset] = AudioFacts.model_validate(summary)
+                run.files[_path("utterances", system, dataset)] = output.folder / "table.csv"
+                work, seconds = work + summary["work"], seconds + summary["seconds"]
+        for names, output in plan.attacks.items():
+            if output.key not in failures:
+                _add_attack(run, system, *names, output)
+        for attacker, fits in plan.training.items():
+            if all(fit.key not in failures for fit in fits):
+                _add_training(run, system, attacker, [read_json(fit.folder / LOG) for fit in fits])
+        for (dataset, entry), output in plan.utility.items():
+            if output.key not in failures:
+                _add_utility(run, system, dataset, entry, output, owners)
+        rtf = round(work / seconds, 5) if seconds else None
+        timings += [
+            (system, stage, tasks, round(spent, 2), rtf if stage == "anonymize" else None)
+            for stage, (tasks, spent) in _stage_times(graph, plan).items()
+        ]
+    header = ("system", "stage", "tasks", "seconds", "rtf", "device")
+    run.files["timings.csv"] = csv_text(header, ((*row, record.device) for row in timings))
+    run.files["results.csv"] = csv_text(list(Figure.__annotations__), map(astuple, run.figures))
+    return run
+
+
+def file_name(name: str) -> str:
+    """A name as one part of a path. Two names never meet, even where case is ignored."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
+        return name
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:40].lstrip('-')}~{digest(name)[:6]}"
+
+
+def _path(folder: str, system: str, *parts: str) -> str:
+    return f"{folder}/{file_name(system)}/{'.'.join(map(file_name, parts))}.csv"
+
+
+def _figure(names: tuple[str, str, str, str], estimate: Mapping[str, Any]) -> Figure:
+    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    low, high = (None if bound is None else round(bound, 6) for bound in (low, high))
+    return Figure(*names, estimate["group"], round(value, 6), low, high, estimate["n"])
+
+
+def _add_attack(
+    run: Gathered, system: str, dataset: str, attacker: str, condition: str, output: Output
+) -> None:
+    for suffix, estimates in read_json(output.folder / ESTIMATES).items():
+        names = (system, dataset, attacker, f"{condition}_eer{suffix}")
+        run.figures += [_figure(names, estimate) for estimate in estimates]
+    files = list(output.folder.glob("*.csv"))
+    for file in files:
+        seed = [f"seed{file.stem}"] * (len(files) > 1)
+        run.files[_path("scores", system, dataset, attacker, condition, *seed)] = file
+
+
+def _add_training(
+    run: Gathered, system: str, attacker: str, logs: list[list[dict[str, float]]]
+) -> None:
+    rows = [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]
+    if not rows:
+        return
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([round(row[name], 6) if name in row else None for name in header] for row in rows)
+    run.files[_path("training", system, attacker)] = csv_text(header, cells)
+    finals = [{name: value for row in log for name, value in row.items()} for log in logs]
+    for name in TRAINING_FIGURES:
+        if values := [final[name] for final in finals if name in final]:
+            n = int(finals[0].get("validation_chunks", 0))
+            value = round(fmean(values), 6)
+            run.figures.append(Figure(system, "", attacker, name, "all", value, None, None, n))
+
+
+def _add_utility(
+    run: Gathered, system: str, dataset: str, entry: str, output: Output, owners: dict[str, str]
+) -> None:
+    """`owners` has the first entry to give each metric. A later one's is named metric:entry."""
+    missing = read_json(output.folder / "missing.json")
+    for metric, estimates in read_json(output.folder / ESTIMATES).items():
+        name = metric if owners.setdefault(metric, entry) == entry else f"{metric}:{entry}"
+        run.figures += [_figure((system, dataset, "", name), estimate) for estimate in estimates]
+        if metric in missing:
+            run.record.systems[system].missing.setdefault(dataset, {})[name] = missing[metric]
+    run.files[_path("utterances", system, dataset, entry)] = output.folder / "table.csv"
+
+
+def _stage_times(graph: Graph, plan: SystemPlan) -> dict[str, tuple[int, float]]:
+    """When first computed. Work that systems share counts for each of them."""
+    times = defaultdict(list)
+    for key in graph.upstream(plan.goals):
+        if (seconds := graph.store.seconds(key)) is not None:
+            times[graph.tasks[key].stage].append(seconds)
+    return {stage: (len(spent), sum(spent)) for stage, spent in times.items()}

@@ -1,0 +1,100 @@
+"""What run.json says of how a run was set up."""
+
+import platform
+from collections.abc import Sequence
+from importlib import metadata
+
+import vpbench
+from vpbench.data.trials import Trials
+from vpbench.data.utterance import Utterance, genders
+from vpbench.keys import digest
+from vpbench.pipeline.configure import Entry
+from vpbench.pipeline.setup import Setup
+from vpbench.protocol.schema import CONTROL
+from vpbench.report.record import (
+    AttackerFacts,
+    EvalFacts,
+    PluginFacts,
+    Record,
+    SetFacts,
+    SystemFacts,
+)
+
+PACKAGES = ("numpy", "soundfile", "soxr", "torch")
+
+
+def describe(setup: Setup, device: str) -> Record:
+    protocol, corpus = setup.protocol, setup.corpus
+    sets = {"train": corpus.train, "fit": corpus.fit, "targets": corpus.targets}
+    return Record(
+        name=protocol.name,
+        note=protocol.note,
+        protocol=protocol.model_dump(exclude={"extends"}),
+        ranking=protocol.ranking,
+        device=device,
+        versions={"vpbench": vpbench.__version__, "python": platform.python_version()}
+        | {name: metadata.version(name) for name in PACKAGES},
+        data={name: _set(utterances) for name, utterances in sets.items() if utterances},
+        evals={name: _eval(trials) for name, trials in corpus.evals.items()},
+        overlaps=corpus.overlaps,
+        encoders={name: _plugin(entry) for name, entry in setup.encoders.items()},
+        attackers={name: _attacker(setup, entry) for name, entry in setup.attackers.items()},
+        utility={name: _plugin(entry) for name, entry in setup.utility.items()},
+        systems={name: _system(setup, name) for name in (CONTROL, *setup.systems)},
+    )
+
+
+def _plugin(entry: Entry) -> PluginFacts:
+    return PluginFacts(
+        use=entry.values["use"],
+        options=entry.inspection.options | entry.runner,
+        source=digest(sorted(entry.spec.recipe.source.files.values())) if entry.spec else "",
+        libraries=entry.inspection.libraries,
+        files=entry.file_hashes,
+        encoders=entry.encoders,
+        variant=entry.traits.variant,
+    )
+
+
+def _attacker(setup: Setup, entry: Entry) -> AttackerFacts:
+    members = setup.members(entry)
+    return AttackerFacts(
+        plugin=_plugin(entry),
+        trained=setup.is_trained(entry),
+        encoders=sorted({name for member in members for name in member.encoders}),
+        purifiers=list(map(_plugin, entry.purifiers)),
+        members=[member.name for member in members if member is not entry],
+    )
+
+
+def _system(setup: Setup, name: str) -> SystemFacts:
+    attackers = setup.attackers.values()
+    facts = SystemFacts(not_applicable=[a.name for a in attackers if not setup.applies(a, name)])
+    if entry := setup.systems.get(name):
+        facts.plugin, facts.changes_voice = _plugin(entry), entry.traits.changes_voice
+        shared = not genders(setup.corpus.fit).keys().isdisjoint(genders(setup.corpus.train))
+        facts.in_sample = entry.traits.learns and shared and any(map(setup.is_trained, attackers))
+        facts.failures = [entry.broken] if entry.broken else []
+    return facts
+
+
+def _set(utterances: Sequence[Utterance]) -> SetFacts:
+    return SetFacts(
+        utterances=len(utterances),
+        speakers=len(genders(utterances)),
+        minutes=round(sum(utterance.seconds for utterance in utterances) / 60, 2),
+        hash=digest(utterances),
+    )
+
+
+def _eval(trials: Trials) -> EvalFacts:
+    is_target = trials.is_target()
+    return EvalFacts(
+        enrol=_set(trials.enrol),
+        trial=_set(trials.trial),
+        rule=trials.rule,
+        target_trials=int(is_target.sum()),
+        nontarget_trials=int((~is_target).sum()),
+        on_both_sides=len({u.sha256 for u in trials.enrol} & {u.sha256 for u in trials.trial}),
+        hash=trials.key,
+    )

@@ -1,0 +1,111 @@
+"""The two files that every table is derived from: results.csv and run.json."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from vpbench.protocol.schema import Ranking
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A row of results.csv."""
+
+    system: str
+    dataset: str
+    attacker: str
+    metric: str
+    group: str
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+class PluginFacts(BaseModel):
+    """`source` hashes its code, and `files` has a hash for each model or file that it reads."""
+
+    use: str
+    options: dict[str, Any] = {}
+    source: str = ""
+    libraries: dict[str, str] = {}
+    files: dict[str, str] = {}
+    encoders: list[str] = []
+    variant: str = ""
+
+
+class AudioFacts(BaseModel):
+    utterances: int
+    silent: int
+    clipped: int
+
+
+class SystemFacts(BaseModel):
+    """`audio` is by evaluation set, and `missing` by that, then metric, then reason."""
+
+    plugin: PluginFacts | None = None
+    changes_voice: bool = False
+    in_sample: bool = False
+    failures: list[str] = []
+    missed: list[str] = []
+    not_applicable: list[str] = []
+    audio: dict[str, AudioFacts] = {}
+    missing: dict[str, dict[str, dict[str, int]]] = {}
+
+
+class AttackerFacts(BaseModel):
+    """`encoders` includes those of a fusion's `members`."""
+
+    plugin: PluginFacts
+    trained: bool = False
+    encoders: list[str] = []
+    purifiers: list[PluginFacts] = []
+    members: list[str] = []
+
+
+class SetFacts(BaseModel):
+    utterances: int
+    speakers: int
+    minutes: float
+    hash: str
+
+
+class EvalFacts(BaseModel):
+    """`on_both_sides` counts recordings that are in both enrolment and trials."""
+
+    enrol: SetFacts
+    trial: SetFacts
+    rule: str
+    target_trials: int
+    nontarget_trials: int
+    on_both_sides: int
+    hash: str
+
+
+class Record(BaseModel):
+    """run.json. `figures` counts the rows of results.csv, and `files` lists what the run wrote.
+
+    `complete` is false while it writes.
+    """
+
+    format: int = FORMAT
+    complete: bool = False
+    name: str = ""
+    note: str = ""
+    protocol: dict[str, Any] = {}
+    ranking: Ranking = Ranking()
+    device: str = "cpu"
+    versions: dict[str, str] = {}
+    data: dict[str, SetFacts] = {}
+    evals: dict[str, EvalFacts] = {}
+    overlaps: list[str] = []
+    encoders: dict[str, PluginFacts] = {}
+    attackers: dict[str, AttackerFacts] = {}
+    utility: dict[str, PluginFacts] = {}
+    systems: dict[str, SystemFacts] = {}
+    flags: dict[str, dict[str, list[str]]] = {}
+    figures: int = 0
+    files: list[str] = []

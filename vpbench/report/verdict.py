@@ -1,0 +1,83 @@
+"""A system's privacy is the lowest EER that any attacker reached, in either condition."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count, takewhile
+from statistics import fmean
+
+from vpbench.metrics.eer import folded
+from vpbench.pipeline.plan import CONDITIONS
+from vpbench.report.record import Figure, Record
+
+
+@dataclass(frozen=True)
+class Attack:
+    """`strength` is the EER that it is ranked by; `sd` is the spread over the attacker's seeds."""
+
+    attacker: str
+    condition: str
+    figure: Figure
+    strength: float
+    sd: float | None
+
+
+class Evidence:
+    """A run's figures on one evaluation set."""
+
+    def __init__(self, record: Record, figures: Iterable[Figure], dataset: str) -> None:
+        self.record, self.dataset = record, dataset
+        self.figures = {
+            (f.system, f.attacker, f.metric, f.group): f
+            for f in figures
+            if f.dataset in (dataset, "")
+        }
+        groups = {group for *_, metric, group in self.figures if metric.endswith("_eer")}
+        self.group = record.ranking.group if record.ranking.group in groups else "all"
+        self.metrics = list(dict.fromkeys(m for _, attacker, m, _ in self.figures if not attacker))
+
+    def figure(self, system: str, metric: str, attacker: str = "") -> Figure | None:
+        return self.figures.get((system, attacker, metric, "all"))
+
+    def attack(self, system: str, attacker: str, condition: str) -> Attack | None:
+        def eer(suffix: str) -> Figure | None:
+            return self.figures.get((system, attacker, f"{condition}_eer{suffix}", self.group))
+
+        if not (figure := eer("")):
+            return None
+        # Folded seed by seed, or 40 and 60 would pass for a perfect 50.
+        seeds = takewhile(bool, (eer(f"_seed{n}") for n in count(1)))
+        strength = fmean(folded(f.value) for f in [*filter(None, seeds)] or [figure])
+        return Attack(
+            attacker, condition, figure, strength, sd.value if (sd := eer("_sd")) else None
+        )
+
+    def strongest(
+        self, system: str, trained: bool | None = None, conditions: Sequence[str] = CONDITIONS
+    ) -> Attack | None:
+        attacks = (
+            self.attack(system, name, condition)
+            for name, facts in self.record.attackers.items()
+            if trained in (None, facts.trained)
+            for condition in conditions
+        )
+        return min(filter(None, attacks), key=lambda attack: attack.strength, default=None)
+
+    def word_errors(self, system: str) -> Figure | None:
+        return self.figure(system, "wer") or self.figure(system, "wer_vs_original")
+
+    def reasons_not_to_rank(self, system: str) -> list[str]:
+        """A missing attack must never improve a rank, and privacy without speech is empty."""
+        facts, ceiling = self.record.systems[system], self.record.ranking.max_wer
+        reasons = [f"failed: {failure}" for failure in facts.failures]
+        if facts.missed:
+            names = ", ".join(facts.missed)
+            reasons.append(f"it gave no training speech, so it did not face {names}")
+        if (audio := facts.audio.get(self.dataset)) and audio.silent > audio.utterances / 2:
+            reasons.append("its output is silent")
+        elif (errors := self.word_errors(system)) and errors.value > ceiling:
+            reasons.append(
+                f"unintelligible: WER {errors.value:.1f} is past the ceiling of {ceiling:g}"
+            )
+        if not reasons and not self.strongest(system):
+            reasons.append("no attacker was run on it")
+        return reasons

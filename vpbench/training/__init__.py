@@ -1,0 +1,1 @@
+"""The one loop that trains every neural speaker encoder, under every objective."""

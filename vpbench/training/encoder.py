@@ -1,0 +1,82 @@
+"""The base of encoders that are a torch network, which any attacker's objective can train."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vpbench.data.audio import SAMPLE_RATE
+from vpbench.models.state import load_weights, save_weights
+from vpbench.plugins.contracts import Encoder
+from vpbench.plugins.inputs import Array, Clip, Data, Training
+from vpbench.training.chunks import crop, recipe_faults
+from vpbench.training.loop import Trainer
+from vpbench.training.recipe import Objective, Recipe
+
+SOURCES_ONLY = Objective()
+LONGEST_PIECE_SECONDS = 60
+WEIGHTS = "network.safetensors"
+
+
+class NeuralEncoder(Encoder):
+    """Define `network`. It gets [batch, samples], or [batch, frames, ...] of `features`."""
+
+    #: Rows of `features` for each second of audio.
+    frame_rate: float = 50.0
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe()
+
+    def network(self) -> nn.Module:
+        """A new network, as training starts from it."""
+        raise NotImplementedError(f"{type(self).__name__} must define network")
+
+    @property
+    def parallel_fit(self) -> bool:
+        return self.learns
+
+    def check(self, data: Data) -> Sequence[str]:
+        return recipe_faults(self.recipe, data.train) if self.learns else ()
+
+    def fit(self, training: Training, objective: Objective = SOURCES_ONLY) -> None:
+        torch.manual_seed(training.seed)
+        network = self.network()
+        Trainer(network, self.chunk, self.recipe, objective, training, self.device).run()
+        save_weights(training.folder / WEIGHTS, network)
+
+    def load(self, folder: Path) -> None:
+        self.fitted = load_weights(folder / WEIGHTS, self.network(), self.device)
+
+    def chunk(self, clip: Clip, seconds: float, position: float) -> Array:
+        """That many seconds of the network's input, from `position` between 0 and 1."""
+        if self.has_features:
+            return crop(clip.features(self), round(seconds * self.frame_rate), position)
+        length = round(seconds * SAMPLE_RATE)
+        start = round(position * max(0, clip.utterance.seconds * SAMPLE_RATE - length))
+        excerpt = clip.excerpt(start, start + length)
+        # An anonymizer may have shortened it.
+        return excerpt if len(excerpt) == length else crop(clip.audio, length, position)
+
+    def embed(self, clip: Clip) -> Array:
+        if self.has_features:
+            return embed_alone(self.fitted, clip.features(self), self.frame_rate, self.device)
+        return embed_alone(self.fitted, clip.audio, SAMPLE_RATE, self.device)
+
+    def embed_tensor(self, audio: Tensor) -> Tensor:
+        if self.has_features:
+            return super().embed_tensor(audio)
+        embeddings: Tensor = self.fitted(audio)
+        return embeddings
+
+
+@torch.no_grad()
+def embed_alone(network: nn.Module, inputs: Array, rate: float, device: str) -> Array:
+    """In a batch of one, since padding changes an embedding. `rate` is the rows in a second."""
+    inputs = crop(inputs, max(len(inputs), math.ceil(rate / 2)), 0)
+    pieces = np.array_split(inputs, math.ceil(len(inputs) / rate / LONGEST_PIECE_SECONDS))
+    embeddings = [network(torch.from_numpy(piece)[None].to(device).float()) for piece in pieces]
+    return torch.cat(embeddings).mean(dim=0).cpu().numpy()
