@@ -1,0 +1,36 @@
+"""The demo, from a wheel that is unpacked outside the checkout."""
+
+import subprocess
+import sys
+
+import vpbench
+from conftest import DEMO, ROOT, figure
+
+
+def test_the_demo_corpus_is_small():
+    assert sum(file.stat().st_size for file in DEMO.rglob("*") if file.is_file()) <= 4_000_000
+
+
+def test_the_demo_runs_from_a_wheel(project):
+    site = project.folder / "site-packages"
+    install = ["install", "-q", "--no-deps", "--no-build-isolation", "--target", site, ROOT]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    where = [
+        sys.executable,
+        "-P",
+        "-c",
+        "from vpbench.protocol.document import BUNDLED as b; print(b)",
+    ]
+    found = subprocess.check_output(where, env={"PYTHONPATH": str(site)}, text=True)
+    assert found.strip() == str(site / "vpbench" / "protocols")
+
+    # Six trial utterances are enough for the recogniser, which is most of the demo's time.
+    few = project.write("few.txt", "\n".join(f"eval-{g}0{i}-05" for g in "fm" for i in range(3)))
+    setting = f"data.eval.synthetic.trial.only={few}"
+    done = project.cli("run", "demo", "--set", setting, PYTHONPATH=str(site))
+    assert done.returncode == 0, done.stderr
+    assert "synthetic" in done.stdout and "no measure of privacy" in done.stdout
+    results = vpbench.load_results(project.folder / "runs" / "demo")
+    assert figure(results, "original", "wer") < 35
+    assert figure(results, "mcadams", "pesq_wb") < 3 < figure(results, "original", "pesq_wb")
+    assert results.leaderboard.trained_unlink_eer.notna().all()

@@ -1,0 +1,79 @@
+import numpy as np
+import pesq
+import pytest
+import torch
+import whisper
+from transformers import WhisperForConditionalGeneration
+
+from vpbench import Clip, Missing, Ratio, Utterance
+from vpbench.data.audio import write_audio
+from vpbench.metrics.pesq import pesq_scores
+from vpbench.metrics.wer import WER, windows
+from vpbench.models.whisper import check_whisper, load_whisper
+
+
+@pytest.fixture(scope="module")
+def wer(whisper_tiny):
+    return WER(whisper_tiny)
+
+
+def test_pesq_is_the_packages_and_the_raw_scale_inverts_its_mapping(speech):
+    noisy = speech + np.random.default_rng(0).normal(0, 0.005, len(speech)).astype(np.float32)
+    scores = pesq_scores(noisy, speech)
+    assert [scores["pesq_wb"], scores["pesq_nb"]] == [
+        pesq.pesq(16000, speech, noisy, m) for m in ("wb", "nb")
+    ]
+    mapped = 0.999 + 4 / (1 + np.exp(-1.4945 * scores["pesq_raw"] + 4.6607))
+    assert mapped == pytest.approx(scores["pesq_nb"])
+    assert pesq_scores(speech, speech)["pesq_raw"] == pytest.approx(4.5, abs=1e-3)
+
+
+def test_pesq_is_missing_with_a_reason_and_never_zero(speech):
+    assert pesq_scores(speech * 0, speech) == Missing("the output is silent")
+    assert pesq_scores(speech, speech * 0) == Missing("no speech in the original")
+    assert "quarter of a second" in pesq_scores(speech[9000:11000], speech[9000:11000]).reason
+
+
+def test_pesq_survives_more_bursts_than_its_c_code_has_room_for(speech):
+    bursts = np.tile(np.r_[speech[8000:14400], np.zeros(6400, np.float32)], 70)
+    assert pesq_scores(bursts, bursts)["pesq_wb"] > 4.5
+
+
+def test_whisper_weights_give_the_logits_that_transformers_gives(
+    whisper_tiny, wer, speech, tmp_path
+):
+    mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(speech))[None]
+    tokens = torch.tensor([[50258, 50259, 50359, 50363]])
+    theirs = WhisperForConditionalGeneration.from_pretrained(whisper_tiny)
+    with torch.no_grad():
+        expected = theirs(mel, decoder_input_ids=tokens).logits
+    ours = wer.recogniser
+    assert torch.allclose(ours(mel, tokens), expected, atol=1e-2)
+    torch.save({"dims": vars(ours.dims), "model_state_dict": ours.state_dict()}, tmp_path / "m.pt")
+    assert torch.equal(load_whisper(tmp_path / "m.pt").decoder.ln.weight, ours.decoder.ln.weight)
+    assert "is not a Whisper model" in check_whisper(tmp_path)[0]
+
+
+def test_word_errors_are_counted_after_normalising(wer):
+    assert wer.compare("wer", "Hello, world. Don\u2019t!", "HELLO WORLD DON'T")["wer"].count == 0
+    record = wer.compare("wer", "red green blue", "red grey blue and more and more")
+    assert record["wer"] == Ratio(500, 3) and record["insertions"] == "4"
+    assert wer.compare("wer", "red green", "")["wer"] == Ratio(200, 2)
+    assert isinstance(wer.compare("wer", "...", "")["wer"], Missing)
+
+
+def test_speech_beyond_30_seconds_is_heard_to_its_end(wer, real_speech):
+    parts = real_speech * 2
+    audio, text = np.concatenate([a for a, _ in parts]), " ".join(t for _, t in parts)
+    pieces = windows(audio)
+    assert len(pieces) > 1 and max(map(len, pieces)) <= 30 * 16000
+    assert np.array_equal(np.concatenate(pieces), audio)
+    errors = wer.compare("wer", text, wer.transcribe([audio])[0])["wer"]
+    assert errors.count / errors.total < 30
+
+
+def test_without_a_transcript_the_metric_has_another_name(wer, speech, tmp_path):
+    write_audio(tmp_path / "a.wav", speech)
+    clip = Clip(Utterance("a", "s", tmp_path / "a.wav"))
+    (record,) = wer.measure_batch([clip], [clip])
+    assert "wer" not in record and record["wer_vs_original"].count == 0 and record["reference"]
