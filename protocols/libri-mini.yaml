@@ -19,8 +19,8 @@ attackers:
   lazy-ge2e: {use: lazy-informed, encoder: ge2e}
   semi-stem: {use: semi-informed, encoder: stem}
   semi-ge2e: {use: semi-informed, encoder: ge2e}
-  restored-stem: {use: semi-informed, encoder: stem, purify: [restore]}
-  restored-ge2e: {use: semi-informed, encoder: ge2e, purify: [restore]}
+  restored-stem: {use: semi-informed, encoder: stem, purify: [{use: restore, copies: 2}]}
+  restored-ge2e: {use: semi-informed, encoder: ge2e, purify: [{use: restore, copies: 2}]}
   fusion: {use: fusion, attackers: [semi-stem, semi-ge2e, restored-stem, restored-ge2e]}
 utility:
   pesq: {use: pesq}

@@ -71,8 +71,8 @@ class Memo:
             for parent, siblings in by_parent.items():
                 file = self.folder / hashlib.sha256(os.fsencode(parent.absolute())).hexdigest()
                 try:
-                    known = read_json(file)
-                except (OSError, ValueError):
+                    known = dict(read_json(file))
+                except (OSError, ValueError, TypeError):
                     known = {}
                 states = {path: _state(path) for path in siblings}
                 new = [path for path in states if known.get(path.name, [None])[0] != states[path]]

@@ -68,15 +68,23 @@ class GRL(TargetClassifier):
 
     weight: of the reversed gradient in the last epoch. It rises to that in equal steps.
     start_epoch: the first epoch with reversal, counted from 1. By default the 7th of 10.
+    stop_at_chance: reverses only batches on which the head beats chance. The paper reverses all,
+        which lets an encoder that is quicker than its head wreck its own embedding.
     The other options are those of target-classifier.
     """
 
     weight: Annotated[float, Field(gt=0)] = 1.0
     start_epoch: Annotated[int, Field(ge=1)] | None = None
+    stop_at_chance: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stop_at_chance:
+            self.variant = "it reverses the gradient only while the target head beats chance"
 
     @property
     def objective(self) -> Objective:
-        return Objective(True, self.weight, self.start_epoch)
+        return Objective(True, self.weight, self.start_epoch, self.stop_at_chance)
 
 
 class Residual(nn.Module):

@@ -1,5 +1,6 @@
 """The command line. It imports the rest on demand, so that --help is quick."""
 
+import io
 import signal
 import sys
 from enum import StrEnum
@@ -174,6 +175,8 @@ def report(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="vpbench")
     except InputError as error:

@@ -79,6 +79,8 @@ def _columns(header: Sequence[str], place: Place) -> dict[str, int]:
 def _table_rows(file: Path) -> Iterator[tuple[Row, Place]]:
     rows = ((cells, place) for cells, place in _cells(file) if any(map(str.strip, cells)))
     header, place = next(rows, ([], Place(str(file))))
+    if not any(name.strip().lower() in names for name in header for names in COLUMNS.values()):
+        raise refuse("the first line must be a header that names `path` and `speaker`", place)
     columns = _columns(header, place)
     for cells, place in rows:
         if len(cells) <= max(columns.values()) or any(map(str.strip, cells[len(header) :])):

@@ -10,12 +10,17 @@ from vpbench.engine.progress import Progress
 from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
 
+LONG = 60  # seconds
+
 
 def execute(
     graph: Graph, goals: Sequence[Output], pool: LocalPool, progress: Progress
 ) -> dict[str, Failure]:
     """Returns, by key, the failure of each task that failed or needed one that did."""
-    todo = graph.missing(goals)
+    missing = dict.fromkeys(graph.missing(goals))
+    # Long tasks and their inputs go first, so that the other workers have work meanwhile.
+    long = [graph.add(t) for t in map(graph.tasks.__getitem__, missing) if t.demands.seconds > LONG]
+    todo = graph.upstream([*long, *goals], lambda key: key not in missing)
     position = {key: i for i, key in enumerate(todo)}
     waiting = {key: {need for need in graph.needs(key) if need in position} for key in todo}
     users = defaultdict(list)

@@ -30,7 +30,7 @@ class Store:
                 touched = stat.st_mtime_ns != modified
                 if stat.st_size != size or (touched and sha256(folder / name) != hashed):
                     return False
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             return False
         return True
 
@@ -38,7 +38,7 @@ class Store:
         """How long the task took, if its output is still here."""
         try:
             return float(read_json(self.folder(key) / RECEIPT)["seconds"])
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             return None
 
     def lock(self, key: str) -> FileLock:

@@ -72,7 +72,7 @@ class WER(UtilityMetric):
             for text in (reference, hypothesis)
         )
         record = {"reference": reference, "hypothesis": hypothesis}
-        if not reference:
+        if not any(map(str.isalnum, reference)):
             return {metric: Missing("the reference has no words"), **record}
         edits = jiwer.process_words(reference, hypothesis)
         counts = {n: getattr(edits, n) for n in ("substitutions", "deletions", "insertions")}

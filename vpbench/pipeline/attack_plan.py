@@ -75,8 +75,8 @@ class AttackPlanner:
             self._attackers[entry.name, variant] = spec
         return self._attackers[entry.name, variant]
 
-    def _anonymized_train(self, attacker: Entry) -> Shards:
-        copies = range(1 if self.system == CONTROL else attacker.runner.get("copies", 1))
+    def _anonymized_train(self, learner: Entry) -> Shards:
+        copies = range(1 if self.system == CONTROL else learner.runner.get("copies", 1))
         each = (self.speech.anonymized(self.system, self.speech.train, "train", n) for n in copies)
         return tuple(part for speech in each for part in speech)
 
@@ -84,13 +84,11 @@ class AttackPlanner:
         """The speech after the attacker's purifiers, with its encoders' features."""
         known = (attacker.name, variant.repeat, role, *(part.key for part in speech))
         if known not in self._heard:
-            purified = self._purified(attacker, attacker.purifiers, variant.repeat, speech, role)
+            purified = self._purified(attacker.purifiers, variant.repeat, speech, role)
             self._heard[known] = self.speech.with_features(attacker.encoders, purified)
         return self._heard[known]
 
-    def _purified(
-        self, attacker: Entry, chain: Sequence[Entry], repeat: int, speech: Shards, role: str
-    ) -> Shards:
+    def _purified(self, chain: Sequence[Entry], repeat: int, speech: Shards, role: str) -> Shards:
         is_anonymized = speech[0].audio is not None
         for position, purifier in enumerate(chain):
             spec = self.speech.with_fitted_encoders(purifier)
@@ -98,8 +96,8 @@ class AttackPlanner:
                 if not is_anonymized:
                     continue
                 # On all training speakers, also for a fusion's folds, or each would redo the audio.
-                train = self._anonymized_train(attacker)
-                train = self._purified(attacker, chain[:position], repeat, train, "train")
+                train = self._anonymized_train(purifier)
+                train = self._purified(chain[:position], repeat, train, "train")
                 originals = self.speech.train
                 spec = self.speech.fitted(
                     purifier, spec, train, Variant(repeat), originals=originals

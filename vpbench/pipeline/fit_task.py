@@ -30,6 +30,8 @@ class Fit(Task):
     @property
     def demands(self) -> Demands:
         seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
+        if self.spec.recipe.address.kind in ("anonymizer", "purifier"):
+            seconds += 100
         demands = self.spec.demands("fitting", seconds, self.parallel)
         return replace(demands, parallel=self.parallel and not demands.gpu)
 

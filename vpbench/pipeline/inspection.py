@@ -9,7 +9,6 @@ import traceback
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar
@@ -196,8 +195,11 @@ def _hub_in(annotation: object) -> Hub | None:
 
 
 def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
-    names = {name for library in libraries for name in _distributions().get(library, ())}
-    return {name: metadata.version(name) for name in sorted(names)}
-
-
-_distributions = cache(metadata.packages_distributions)
+    # importlib's packages_distributions parses every RECORD, which takes seconds.
+    starts = [f"\n{library}{end}" for library in libraries for end in "/."]
+    found = {}
+    for distribution in metadata.distributions():
+        files = "\n" + (distribution.read_text("RECORD") or "")
+        if any(start in files for start in starts):
+            found[distribution.name] = distribution.version
+    return dict(sorted(found.items()))

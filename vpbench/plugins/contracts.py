@@ -19,7 +19,7 @@ class Plugin:
     """The constructor's parameters are the options. It raises ValueError for a bad one."""
 
     #: How this differs from the published method of the same name; printed with the results.
-    variant: ClassVar[str] = ""
+    variant: str = ""
     #: Set by the runner after construction: "cpu", or a CUDA device.
     device: str = "cpu"
 

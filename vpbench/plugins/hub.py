@@ -32,7 +32,7 @@ class Hub:
             folder, files = read_json(record)
             if all(Path(file).is_file() for file in files):
                 return Path(folder)
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             pass
         from huggingface_hub import snapshot_download
 

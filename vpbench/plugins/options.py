@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
-from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion
+from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier
 from vpbench.plugins.registry import KINDS
 from vpbench.problems import refuse
 
@@ -75,6 +75,8 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
             runner |= keys
     if is_class and issubclass(plugin, Anonymizer) and plugin.converts:
         runner |= CONVERTER_OPTIONS
+    if is_class and issubclass(plugin, Purifier) and plugin.fit is not Purifier.fit:
+        runner["copies"] = RUNNER_OPTIONS[Attacker]["copies"]
     return options | {name: option for name, option in runner.items() if name not in options}
 
 

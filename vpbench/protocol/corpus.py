@@ -1,5 +1,6 @@
 """Loads and cross-checks the data that a protocol names."""
 
+import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -95,7 +96,7 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     listed = READERS[kinds[0]](path, only, document.data)
     if source.split is not None:
         splits = {item.split for item in listed if item.split}
-        listed = [item for item in listed if (item.split or "").lower() == source.split.lower()]
+        listed = [item for item in listed if _plain(item.split or "") == _plain(source.split)]
         if not listed:
             message = f"{path} has no split {source.split!r}.{suggestion(source.split, splits)}"
             raise refuse(message, document.place(*keys, "split"))
@@ -107,6 +108,11 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
         raise refuse(f"no utterances were found in {path}")
     utterances = take_inventory(listed, cache)
     return () if unknown else utterances
+
+
+def _plain(keyword: str) -> str:
+    """A row whose split is typed `Trial.` must not drop out unnoticed."""
+    return unicodedata.normalize("NFKC", keyword).casefold().strip(". ")
 
 
 def _trial_rule(

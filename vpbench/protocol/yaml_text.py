@@ -4,9 +4,10 @@ from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
 from vpbench.plugins.validation import Keys
-from vpbench.problems import Place, Problems, refuse
+from vpbench.problems import InputError, Place, Problems, refuse
 
 MOST_CHARACTERS = 200_000
 MOST_VALUES = 50_000  # counted with aliases expanded
@@ -51,8 +52,7 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
         nonlocal counted
         counted += 1
         if depth > DEEPEST or counted > MOST_VALUES:
-            limit = f"{DEEPEST} levels of nesting or {MOST_VALUES:,} values"
-            raise refuse(f"this goes past the limit of {limit}", place_of(node))
+            raise too_big(place_of(node))
 
     def plain(node: Node, keys: Keys, place: Place) -> Any:
         count(node, len(keys))
@@ -71,13 +71,22 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
         return yaml.constructor.construct_object(node)
 
     try:
+        depth = 0
+        for event in YAML(typ="safe", pure=True).parse(
+            text
+        ):  # composing deep nesting takes quadratic time
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            if depth > DEEPEST:
+                raise too_big(Place(file, event.start_mark.line + 1))
         root = yaml.compose(text)
         return (plain(root, (), place_of(root)) if root else None), places
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         reason = ", ".join(filter(None, [error.context, error.problem]))
         raise refuse(f"this is not valid YAML: {reason}", Place(file, mark.line + 1)) from None
-    except RecursionError:
-        raise refuse(f"this goes past the limit of {DEEPEST} levels", Place(file)) from None
     except (YAMLError, ValueError, KeyError) as error:
         raise refuse(f"this is not valid YAML: {error}", Place(file)) from None
+
+
+def too_big(place: Place) -> InputError:
+    return refuse(f"this is past the limit of {DEEPEST} levels or {MOST_VALUES:,} values", place)

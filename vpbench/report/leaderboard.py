@@ -114,6 +114,10 @@ def leaderboard_table(evidence: Evidence) -> Table:
             row.append(" / ".join(_number(best.figure if best else None) for best in pair))
         table.rows.append(row + [_number(evidence.figure(system, metric)) for metric in metrics])
         table.notes += _notes(evidence, standing)
+    judges = {name: facts.plugin for name, facts in record.attackers.items()}
+    for name, plugin in (*judges.items(), *record.encoders.items(), *record.utility.items()):
+        if plugin.variant:
+            table.notes.append(f"{name} is a variant: {plugin.variant}.")
     return table
 
 

@@ -15,6 +15,8 @@ from vpbench.training.probe import probe_error, target_chance, target_of
 from vpbench.training.recipe import Objective, Recipe
 
 LARGEST_GRADIENT = 5.0
+# A head that lags behind the encoder is fooled, and the targets stay in the embedding.
+TARGET_HEAD = {"lr": 0.03, "betas": (0.5, 0.99)}
 MOST_PROBE_CLIPS = 5000
 LABELS: dict[str, Callable[[Clip], str]] = {
     "source": lambda clip: clip.utterance.speaker,
@@ -80,8 +82,11 @@ class Trainer:
         # Clipped apart, or the target head's gradient would scale the encoder's.
         self.groups = [parameters["network"] + parameters["source"], parameters.get("target", [])]
         self.optimiser = torch.optim.Adam(
-            self.groups[0] + self.groups[1], weight_decay=recipe.decay
+            [{"params": self.groups[0]}, {"params": self.groups[1], **TARGET_HEAD}],
+            weight_decay=recipe.decay,
         )
+        self.target_chance = target_chance(training.clips) if objective.target_head else 0.0
+        self.largest_at_start = self._largest_weight()
         self.half = _half_precision(device)
         self.scaler = torch.amp.GradScaler("cuda", enabled=self.half == torch.float16)
 
@@ -117,8 +122,12 @@ class Trainer:
         embeddings = self._forward(inputs)
         loss = source_loss = self.heads["source"].loss(embeddings, self._labels("source", clips))
         if "target" in self.heads:
-            reversed_ = reverse_gradient(embeddings, weight)
-            loss = loss + self.heads["target"].loss(reversed_, self._labels("target", clips))
+            head, targets = self.heads["target"], self._labels("target", clips)
+            if weight and self.objective.stop_at_chance:
+                # Past chance, the encoder gains by encoding targets wrongly, and so more strongly.
+                error = 100 * (head(embeddings).argmax(dim=1) != targets).float().mean()
+                weight *= bool(error < self.target_chance)
+            loss = loss + head.loss(reverse_gradient(embeddings, weight), targets)
         if not torch.isfinite(loss):
             raise TrainingError(
                 f"the loss diverged to {loss.item()} in epoch {epoch}; lower the rate"
@@ -158,6 +167,9 @@ class Trainer:
         }
         return {f"{name}_ver": 100 * int(w.sum()) / len(clips) for name, w in wrong.items()}
 
+    def _largest_weight(self) -> float:
+        return max(1.0, *(parameter.abs().max().item() for parameter in self.groups[0]))
+
     def _kept(self, log: Sequence[dict[str, float]]) -> dict[str, float]:
         """The epoch whose weights stay. With reversal, only one at its full weight can be."""
         final = [row for row in log if row.get("reversal", 0) == self.objective.weight] or log
@@ -171,6 +183,9 @@ class Trainer:
         if not torch.isfinite(embeddings).all() or kept["loss"] > 1.25 * at.first_loss:
             change = f"from {at.first_loss:.2f} to {kept['loss']:.2f}"
             raise TrainingError(f"the training diverged, with a loss {change}; lower the rate")
+        # Normalisation keeps the loss bounded even when the weights have run away.
+        if self._largest_weight() > 100 * self.largest_at_start:
+            raise TrainingError("the training diverged, with exploding weights; lower the rate")
         if len(clips) > 1 and normalize(embeddings, dim=1).std(dim=0).norm() < 1e-3:
             raise TrainingError("the training collapsed: all speech gets the same embedding")
         for row in at.log:
@@ -181,7 +196,7 @@ class Trainer:
         if self.objective.target_head:
             sample = self.train.clips[:: 1 + len(self.train.clips) // MOST_PROBE_CLIPS]
             known, known_clips = self._embed(replace(self.train, clips=sample))
-            summary["target_ver_chance"] = target_chance(self.training.clips)
+            summary["target_ver_chance"] = self.target_chance
             summary["target_probe_ver"] = probe_error(
                 known.cpu().numpy(), known_clips, embeddings.cpu().numpy(), clips
             )

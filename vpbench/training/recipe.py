@@ -45,12 +45,14 @@ class Objective:
 
     Its gradient reaches the encoder reversed, with a weight that rises in equal steps from
     `start_epoch` to `weight` in the last epoch. `start_epoch` counts from 1, and by default
-    follows 60% of the epochs.
+    follows 60% of the epochs. With `stop_at_chance`, a batch on which the head does no better
+    than chance is not reversed.
     """
 
     target_head: bool = False
     weight: float = 0.0
     start_epoch: int | None = None
+    stop_at_chance: bool = False
 
     def weight_at(self, epoch: int, epochs: int) -> float:
         start = self.start_epoch or int(0.6 * epochs) + 1

@@ -36,6 +36,10 @@ class ECAPA(NeuralEncoder):
     width: Annotated[int, Field(ge=8, multiple_of=8)] | None = None
     train: Recipe = Recipe()
 
+    def __post_init__(self) -> None:
+        if self.preset != "small" and not self.recipe.half_cycle:
+            self.variant = f"the {self.preset} recipe, with its schedule scaled to the run"
+
     @property
     def recipe(self) -> Recipe:
         return self.train.over(PRESETS[self.preset][1])
