@@ -22,6 +22,10 @@ SEMI = {"use": "semi-informed", "encoder": "stem"}
 EXTRA_ATTACKERS = {
     "stem, no s-norm": SEMI | {"snorm": 0},
     "stem, no s-norm, all frames": SEMI | {"snorm": 0, "encoder": "all-frames"},
+    "fusion, no harmonics": {
+        "use": "fusion",
+        "attackers": ["semi-stem", "semi-ge2e", "restored-stem", "restored-ge2e"],
+    },
 }
 
 

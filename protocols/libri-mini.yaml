@@ -12,6 +12,7 @@ data:
 encoders:
   stem: {use: whisper-stats, model: openai/whisper-tiny}
   ge2e: {use: ge2e}
+  harmonics: {use: harmonics}
 anonymizers:
   mcadams: {use: mcadams}
 attackers:
@@ -19,9 +20,12 @@ attackers:
   lazy-ge2e: {use: lazy-informed, encoder: ge2e}
   semi-stem: {use: semi-informed, encoder: stem}
   semi-ge2e: {use: semi-informed, encoder: ge2e}
+  semi-harmonics: {use: semi-informed, encoder: harmonics}
   restored-stem: {use: semi-informed, encoder: stem, purify: [{use: restore, copies: 2}]}
   restored-ge2e: {use: semi-informed, encoder: ge2e, purify: [{use: restore, copies: 2}]}
-  fusion: {use: fusion, attackers: [semi-stem, semi-ge2e, restored-stem, restored-ge2e]}
+  fusion:
+    use: fusion
+    attackers: [semi-stem, semi-ge2e, semi-harmonics, restored-stem, restored-ge2e]
 utility:
   pesq: {use: pesq}
   wer: {use: wer, model: openai/whisper-tiny}

@@ -21,7 +21,8 @@ import vpbench
 
 class Spy(vpbench.Encoder):
     def fit(self, training):
-        (training.folder / "heard").write_text(" ".join(c.utterance.speaker for c in training.clips))
+        speakers = [clip.utterance.speaker for clip in training.clips]
+        (training.folder / "heard").write_text(" ".join(speakers))
     def load(self, folder):
         self.heard = (folder / "heard").read_text().split()
     def embed(self, clip):

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ SCORES = st.lists(st.integers(-5, 5), min_size=1, max_size=25)
 
 def by_definition(target, nontarget):
     distinct = sorted({*target, *nontarget})
-    midpoints = [Fraction(a + b, 2) for a, b in zip(distinct, distinct[1:], strict=False)]
+    midpoints = [Fraction(a + b, 2) for a, b in pairwise(distinct)]
     rates = [
         (
             Fraction(sum(s <= t for s in target), len(target)),

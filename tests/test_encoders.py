@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import whisper
+from scipy.linalg import solve_toeplitz
 from speechbrain.inference import EncoderClassifier
 from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 from transformers import AutoModel, WavLMConfig, WavLMModel
@@ -22,6 +23,7 @@ from vpbench.models.whitening import Whitening
 from vpbench.plugins.contracts import unit
 from vpbench_attackers.encoders.ecapa import ECAPA
 from vpbench_attackers.encoders.ge2e import GE2E
+from vpbench_attackers.encoders.harmonics import Harmonics, levinson
 from vpbench_attackers.encoders.pretrained_speechbrain import SpeechBrain
 from vpbench_attackers.encoders.ssl import SSL
 from vpbench_attackers.encoders.whisper_stats import WhisperStats
@@ -107,6 +109,25 @@ def test_gradients_reach_the_audio(encoder, speech):
     audio = torch.tensor(speech[None], requires_grad=True)
     encoder.embed_tensor(audio)[0, :20].sum().backward()
     assert torch.isfinite(audio.grad).all() and audio.grad.abs().max() > 0
+
+
+def test_harmonics_see_the_pulse_and_not_its_level_or_timing():
+    def voice(turn, delay=0):
+        k, t = np.arange(1, 64)[:, None], np.arange(16000) + delay
+        return (np.cos(2 * np.pi * k * t / 128 + turn * k**2) / 100).sum(axis=0).astype(np.float32)
+
+    features = Harmonics().features
+    assert np.abs(features(voice(0) / 9) - features(voice(0, delay=37))).max() < 0.1
+    # Phases of turn * k^2 leave harmonic k + 1 at 2 * turn * k from its neighbour and the first.
+    assert np.allclose(features(voice(0.1))[12:23], np.cos(0.2 * np.arange(1, 12)), atol=0.1)
+    for samples in (1, 1600):
+        assert np.isfinite(features(np.zeros(samples, np.float32))).all()
+
+
+def test_levinson_solves_the_normal_equations(speech):
+    lags = np.correlate(speech[8000:8640], speech[8000:8640], "full")[639:660].astype(np.float64)
+    expected = -solve_toeplitz(lags[:-1], lags[1:])
+    assert np.allclose(levinson(lags[None])[0], [1, *expected], atol=1e-3)
 
 
 @pytest.mark.parametrize("bands", [40, 80, 128])

@@ -115,7 +115,7 @@ def test_editing_a_plugin_or_what_it_imports_redoes_that_system_only(project):
 
 def test_the_cache_follows_content_and_not_paths(project):
     project.write("gain.txt", "0.5")
-    code = "from pathlib import Path\ndef f(audio, file: Path):\n    return audio * float(file.read_text())"
+    code = "from pathlib import Path\ndef f(x, file: Path):\n    return x * float(file.read_text())"
     project.write("g.py", code)
     project.extend(anonymizers={"g": {"use": "g.py:f", "file": "gain.txt"}}).run()
     shutil.move(project.folder / "gain.txt", project.folder / "moved.txt")

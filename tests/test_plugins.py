@@ -68,6 +68,20 @@ def test_two_folders_may_each_have_their_own_helper(project):
     assert [round(figure(results, name, "snr")) for name in "ab"] == [6, 20]
 
 
+def test_namesakes_in_one_package_and_one_function_in_two_roles_stay_apart(project):
+    project.write("lab/__init__.py", "from . import a, b")
+    for name, gain in (("a", 0.5), ("b", 0.9)):
+        project.write(f"lab/{name}.py", f"def f(audio):\n    return audio * {gain}")
+    results = project.extend(
+        anonymizers={name: f"lab.{name}:f" for name in "ab"},
+        attackers={"lazy": {"purify": ["lab.a:f"]}},
+        utility={"s": "quick.py:snr"},
+    ).run(jobs=1)
+    assert not results.failures
+    assert [round(figure(results, name, "snr")) for name in "ab"] == [6, 20]
+    assert project.extend(anonymizers={"a": "lab.b:f"}).todo()["a"] > 0
+
+
 def test_an_anonymizer_is_fitted_on_data_fit_with_a_fitted_encoder(project):
     project.write("fitted.py", FITTED)
     project.extend(

@@ -174,7 +174,10 @@ class Configurer:
             name: transform(inspection.options[name], lambda v: entry.file_hashes.get(v, v))
             for name in inspection.paths
         }
-        code = (task.address.attribute, sorted(task.source.files.values()), inspection.libraries)
+        address, files = task.address, task.source.files
+        # Its own file stands apart, since two modules of one package may import all the same code.
+        own = (address.kind, address.attribute, files[address.file])
+        code = (own, sorted(files.values()), inspection.libraries)
         timeout = inspection.runner.get("timeout")
         recipe = Recipe(entry.name, task.address, task.source, task.options, paths, timeout)
         return Spec(digest(code, options), recipe, self.gpu and "torch" in task.source.libraries)

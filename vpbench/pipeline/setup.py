@@ -68,7 +68,7 @@ def set_up(
     def entries(kind: str, section: str) -> dict[str, Entry]:
         values = getattr(protocol, section)
         for name in values:
-            if fault := name_fault(name):
+            if recordings is None and (fault := name_fault(name)):
                 problems.add(fault, document.place(section, name))
         return {name: Entry(kind, name, (section, name), values[name]) for name in values}
 

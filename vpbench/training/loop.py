@@ -81,10 +81,8 @@ class Trainer:
         }
         # Clipped apart, or the target head's gradient would scale the encoder's.
         self.groups = [parameters["network"] + parameters["source"], parameters.get("target", [])]
-        self.optimiser = torch.optim.Adam(
-            [{"params": self.groups[0]}, {"params": self.groups[1], **TARGET_HEAD}],
-            weight_decay=recipe.decay,
-        )
+        self.optimiser = torch.optim.Adam(self.groups[0], weight_decay=recipe.decay)
+        self.optimiser.add_param_group({"params": self.groups[1], **TARGET_HEAD})
         self.target_chance = target_chance(training.clips) if objective.target_head else 0.0
         self.largest_at_start = self._largest_weight()
         self.half = _half_precision(device)

@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 from whisper.model import AudioEncoder
 
-from vpbench import Audio, Clip, Data, Encoder, Training
+from vpbench import Audio, Data
 from vpbench.models.spectra import at_standard_level
 from vpbench.models.whisper import (
     WhisperModel,
@@ -22,13 +21,13 @@ from vpbench.models.whisper import (
     load_whisper,
     log_mel,
 )
-from vpbench.models.whitening import Whitening
 from vpbench.plugins.inputs import Array
-from vpbench_attackers.backend import check_speakers
+from vpbench_attackers.backend import Shrinkage
+from vpbench_attackers.encoders.whitened import WhitenedEncoder
 
 
 @dataclass
-class WhisperStats(Encoder):
+class WhisperStats(WhitenedEncoder):
     """Mean and deviation of a Whisper layer, whitened by the within-speaker covariance.
 
     It is fitted on data.train, in seconds.
@@ -42,14 +41,14 @@ class WhisperStats(Encoder):
     model: WhisperModel = Path("openai/whisper-tiny")
     layer: Annotated[int, Field(ge=0)] = 0
     drop_quiet: Annotated[float, Field(ge=0, lt=1)] = 0.3
-    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.1
+    shrinkage: Shrinkage = 0.1
 
     def check(self, data: Data) -> Sequence[str]:
         if faults := check_whisper(self.model):
             return faults
         if self.layer > (blocks := dimensions(self.model).n_audio_layer):
             return [f"layer is {self.layer}, but the model has {blocks} blocks"]
-        return check_speakers(data.train)
+        return super().check(data)
 
     @cached_property
     def network(self) -> AudioEncoder:
@@ -68,18 +67,6 @@ class WhisperStats(Encoder):
     @torch.no_grad()
     def features(self, audio: Audio) -> Array:
         return self.statistics(torch.from_numpy(audio)[None].to(self.device))[0].cpu().numpy()
-
-    def fit(self, training: Training) -> None:
-        vectors = np.stack([clip.features(self) for clip in training.clips])
-        speakers = [clip.utterance.speaker for clip in training.clips]
-        whitening = Whitening.fit(vectors, speakers, self.shrinkage, standardise=True)
-        whitening.save(training.folder / "whitening.safetensors")
-
-    def load(self, folder: Path) -> None:
-        self.whitening = Whitening.load(folder / "whitening.safetensors")
-
-    def embed(self, clip: Clip) -> Array:
-        return self.whitening(clip.features(self))
 
     def embed_tensor(self, audio: Tensor) -> Tensor:
         mean, matrix = (audio.new_tensor(a) for a in (self.whitening.mean, self.whitening.matrix))

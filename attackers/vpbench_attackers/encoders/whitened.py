@@ -1,0 +1,32 @@
+"""The base of encoders that are fitted in closed form."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vpbench import Clip, Data, Encoder, Training
+from vpbench.models.whitening import Whitening
+from vpbench.plugins.inputs import Array
+from vpbench_attackers.backend import check_speakers
+
+
+class WhitenedEncoder(Encoder):
+    """`features` gives a vector, which is standardised and whitened within speakers."""
+
+    shrinkage: float
+
+    def check(self, data: Data) -> Sequence[str]:
+        return check_speakers(data.train)
+
+    def fit(self, training: Training) -> None:
+        vectors = np.stack([clip.features(self) for clip in training.clips])
+        speakers = [clip.utterance.speaker for clip in training.clips]
+        whitening = Whitening.fit(vectors, speakers, self.shrinkage, standardise=True)
+        whitening.save(training.folder / "whitening.safetensors")
+
+    def load(self, folder: Path) -> None:
+        self.whitening = Whitening.load(folder / "whitening.safetensors")
+
+    def embed(self, clip: Clip) -> Array:
+        return self.whitening(clip.features(self))
