@@ -113,8 +113,8 @@ def test_gradients_reach_the_audio(encoder, speech):
 
 def test_harmonics_see_the_pulse_and_not_its_level_or_timing():
     def voice(turn, delay=0):
-        k, t = np.arange(1, 64)[:, None], np.arange(16000) + delay
-        return (np.cos(2 * np.pi * k * t / 128 + turn * k**2) / 100).sum(axis=0).astype(np.float32)
+        pulse = np.fft.irfft(np.exp(1j * turn * np.arange(65) ** 2))  # flat, so LPC takes nothing
+        return np.roll(np.tile(pulse, 125), delay).astype(np.float32)
 
     features = Harmonics().features
     assert np.abs(features(voice(0) / 9) - features(voice(0, delay=37))).max() < 0.1

@@ -37,7 +37,7 @@ class Forecast:
         longest = 0.0
         for task, elapsed, share in running:
             expected = task.demands.seconds * self._pace(task.demands.label)
-            rest = elapsed * (1 - share) / share if share else max(expected - elapsed, 0)
+            rest = elapsed * (1 - share) / share if share > 0.2 else max(expected - elapsed, 0)
             work += rest - expected
             longest = max(longest, rest)
         return max(work / jobs, longest)

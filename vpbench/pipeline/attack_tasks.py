@@ -14,8 +14,9 @@ from vpbench.engine.task import Demands, Job, Output, Task
 from vpbench.files import write_json
 from vpbench.metrics.intervals import Estimate, eer_estimates
 from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
+from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec, seed_globals
-from vpbench.pipeline.speech import FEATURES, Speech
+from vpbench.pipeline.speech import FEATURES
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
 from vpbench.plugins.inputs import Array
 
@@ -23,16 +24,11 @@ VALUES, ESTIMATES = "values.npy", "estimates.json"
 
 
 @dataclass(frozen=True)
-class Features(Task):
-    spec: Spec
-    speech: Speech
-
+class Features(ShardTask):
     stage: ClassVar[str] = "features"
     version: ClassVar[int] = 1
-
-    @property
-    def demands(self) -> Demands:
-        return self.spec.demands("encoding with", self.speech.seconds / 150)
+    verb: ClassVar[str] = "encoding with"
+    speed: ClassVar[float] = 150
 
     def run(self, job: Job) -> None:
         encoder = self.spec.plugin(Encoder, job)
@@ -45,16 +41,11 @@ class Features(Task):
 
 
 @dataclass(frozen=True)
-class Embed(Task):
-    spec: Spec
-    speech: Speech
-
+class Embed(ShardTask):
     stage: ClassVar[str] = "embed"
     version: ClassVar[int] = 1
-
-    @property
-    def demands(self) -> Demands:
-        return self.spec.demands("attacking with", self.speech.seconds / 2000)
+    verb: ClassVar[str] = "attacking with"
+    speed: ClassVar[float] = 2000
 
     def run(self, job: Job) -> None:
         attacker = self.spec.plugin(Attacker, job)

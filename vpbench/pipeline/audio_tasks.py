@@ -8,10 +8,10 @@ import numpy as np
 
 from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
-from vpbench.engine.task import Demands, Job, Task
+from vpbench.engine.task import Job, Task
 from vpbench.files import read_json, write_json
 from vpbench.pipeline.answers import finite_array, one_for_each
-from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.speech import RECORDS, Speech, batches, target_pool
 from vpbench.pipeline.targets import TargetPolicy
 from vpbench.plugins.contracts import Anonymizer, Purifier
@@ -22,11 +22,9 @@ CLIPPED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Anonymize(Task):
+class Anonymize(ShardTask):
     """`seed` holds the protocol's seed, the system's name and which copy of the speech this is."""
 
-    spec: Spec
-    speech: Speech
     role: str
     seed: tuple[int, str, int]
     policy: TargetPolicy | None = None
@@ -34,10 +32,8 @@ class Anonymize(Task):
 
     stage: ClassVar[str] = "anonymize"
     version: ClassVar[int] = 1
-
-    @property
-    def demands(self) -> Demands:
-        return self.spec.demands("anonymizing with", self.speech.seconds / 100)
+    verb: ClassVar[str] = "anonymizing with"
+    speed: ClassVar[float] = 100
 
     def run(self, job: Job) -> None:
         anonymizer = self.spec.plugin(Anonymizer, job)
@@ -61,18 +57,14 @@ class Anonymize(Task):
 
 
 @dataclass(frozen=True)
-class Purify(Task):
-    spec: Spec
-    speech: Speech
+class Purify(ShardTask):
     role: str
     seed: tuple[int, ...]
 
     stage: ClassVar[str] = "purify"
     version: ClassVar[int] = 1
-
-    @property
-    def demands(self) -> Demands:
-        return self.spec.demands("purifying with", self.speech.seconds / 300)
+    verb: ClassVar[str] = "purifying with"
+    speed: ClassVar[float] = 300
 
     def run(self, job: Job) -> None:
         purifier = self.spec.plugin(Purifier, job)

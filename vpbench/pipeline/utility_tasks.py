@@ -9,29 +9,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vpbench.csvfile import write_csv
-from vpbench.engine.task import Demands, Job, Output, Task
+from vpbench.engine.task import Job, Output, Task
 from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import ratio_estimates
 from vpbench.pipeline.answers import ContractError, one_for_each
 from vpbench.pipeline.attack_tasks import ESTIMATES
-from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.speech import RECORDS, Shard, Speech, batches
 from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
 
 
 @dataclass(frozen=True)
-class Measure(Task):
+class Measure(ShardTask):
     """Stores [count, total] for a figure, {"missing": reason} for none, and text as it is."""
-
-    spec: Spec
-    speech: Speech
 
     stage: ClassVar[str] = "measure"
     version: ClassVar[int] = 1
-
-    @property
-    def demands(self) -> Demands:
-        return self.spec.demands("measuring", self.speech.seconds / 10)
+    verb: ClassVar[str] = "measuring"
+    speed: ClassVar[float] = 10
 
     def run(self, job: Job) -> None:
         metric = self.spec.plugin(UtilityMetric, job)
