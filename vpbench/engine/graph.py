@@ -10,10 +10,13 @@ class Graph:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.tasks: dict[str, Task] = {}
+        self._outputs: dict[str, Output] = {}
 
     def add(self, task: Task) -> Output:
-        self.tasks.setdefault(task.key, task)
-        return Output(task.key, self.store.folder(task.key))
+        if task.key not in self.tasks:
+            self.tasks[task.key] = task
+            self._outputs[task.key] = Output(task.key, self.store.folder(task.key))
+        return self._outputs[task.key]
 
     def needs(self, key: str) -> list[str]:
         return [output.key for output in outputs_in(self.tasks[key])]

@@ -19,7 +19,7 @@ class Store:
     root: Path
 
     def folder(self, key: str) -> Path:
-        return self.root / "tasks" / key[:2] / key
+        return self.root / f"tasks/{key[:2]}/{key}"
 
     def has(self, key: str) -> bool:
         """Whether the output is there, and no file of it was deleted, cut or changed."""

@@ -73,6 +73,8 @@ class Task(Keyed):
 
 def outputs_in(value: object) -> list[Output]:
     """Every Output that `value` holds, at any depth."""
+    if value is None or type(value) in (str, int, float, bool):
+        return []
     if isinstance(value, Output):
         return [value]
     if isinstance(value, Keyed) and "_outputs" in vars(value):

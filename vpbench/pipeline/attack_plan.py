@@ -8,7 +8,6 @@ from vpbench.engine.task import Output
 from vpbench.pipeline.attack_tasks import Embed, Fuse, Score
 from vpbench.pipeline.audio_tasks import Purify
 from vpbench.pipeline.configure import Entry
-from vpbench.pipeline.held_out import held_out_trials
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import Shards, Speech, narrowed
 from vpbench.pipeline.speech_plan import SpeechPlanner, Variant
@@ -21,6 +20,7 @@ class AttackPlanner:
         self.setup, self.add = speech.setup, speech.graph.add
         self._attackers: dict[tuple[str, Variant], Spec] = {}
         self._heard: dict[tuple[object, ...], Shards] = {}
+        self._embedded: dict[tuple[str, ...], tuple[Output, ...]] = {}
 
     def runs(
         self, attacker: Entry, trials: Trials, enrol: Shards, trial: Shards
@@ -43,7 +43,12 @@ class AttackPlanner:
 
         def embedded(speech: Shards, role: str, wanted: Sequence[Utterance]) -> tuple[Output, ...]:
             heard = self._as_heard(attacker, variant, speech, "train" if variant.held_out else role)
-            return tuple(self.add(Embed(spec, p)) for p in narrowed(heard, {u.id for u in wanted}))
+            if (
+                known := (spec.key, trials.key, role, *(p.key for p in heard))
+            ) not in self._embedded:
+                parts = narrowed(heard, {utterance.id for utterance in wanted})
+                self._embedded[known] = tuple(self.add(Embed(spec, part)) for part in parts)
+            return self._embedded[known]
 
         sides = embedded(enrol, "enrol", trials.enrol), embedded(trial, "trial", trials.trial)
         return self.add(Score(spec, trials, *sides))
@@ -53,11 +58,11 @@ class AttackPlanner:
     ) -> Output:
         members = self.setup.members(fusion)
         scores = tuple(self._scores(member, variant, trials, enrol, trial) for member in members)
-        anonymized = self.speech.anonymized(self.system, self.speech.train, "train")
+        anonymized = self.speech.anonymized_train(self.system)
         sides = anonymized if enrol[0].audio else self.speech.train, anonymized
         folds = []
         for fold in range(fusion.runner["folds"]):
-            held = held_out_trials(self.setup.corpus.train, fold)
+            held = self.speech.folds[fold]
             without = Variant(variant.repeat, frozenset(held.speakers))
             folds.append((held, tuple(self._scores(m, without, held, *sides) for m in members)))
         assert fusion.spec
@@ -77,7 +82,7 @@ class AttackPlanner:
 
     def _anonymized_train(self, learner: Entry) -> Shards:
         copies = range(1 if self.system == CONTROL else learner.runner.get("copies", 1))
-        each = (self.speech.anonymized(self.system, self.speech.train, "train", n) for n in copies)
+        each = (self.speech.anonymized_train(self.system, n) for n in copies)
         return tuple(part for speech in each for part in speech)
 
     def _as_heard(self, attacker: Entry, variant: Variant, speech: Shards, role: str) -> Shards:

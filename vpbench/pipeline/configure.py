@@ -1,5 +1,6 @@
 """From a protocol's entries to configured plugins, collecting every problem on the way."""
 
+import functools
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -63,6 +64,8 @@ class Configurer:
         self.document, self.encoders, self.problems = document, encoders, problems
         self.cache, self.run, self.gpu = machine.cache, machine.run, machine.device != "cpu"
         self.environment = _environment()
+        # Many entries use the same plugin. Remembered for this run only, since files change.
+        self.read_source = functools.cache(read_source)
         self.hashes = Memo(self.cache / "hashes", sha256)
 
     def inspect(self, entries: Sequence[Entry]) -> None:
@@ -134,7 +137,7 @@ class Configurer:
         roots = [self.document.folder(*keys), Path()]
         address = locate(entry.kind, values["use"], lambda p: self.document.find(p, *keys), roots)
         root = Path(address.root) if address.root else None
-        source = read_source(Path(address.file), address.module, root)
+        source = self.read_source(Path(address.file), address.module, root)
         options = {key: value for key, value in values.items() if key != "use"}
         return Inspect(address, source, options, self.environment, entry.name)
 

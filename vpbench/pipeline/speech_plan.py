@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from vpbench.data.trials import Trials
 from vpbench.engine.graph import Graph
 from vpbench.pipeline.attack_tasks import Features
 from vpbench.pipeline.audio_tasks import Anonymize
 from vpbench.pipeline.configure import Entry
 from vpbench.pipeline.fit_task import Fit
+from vpbench.pipeline.held_out import FOLDS, held_out_trials
 from vpbench.pipeline.setup import Setup
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import Shards, Speech, narrowed, shards
@@ -32,7 +35,17 @@ class SpeechPlanner:
         self.train = shards(setup.corpus.train)
         self.targets = shards(setup.corpus.targets)
         self._anonymizers: dict[str, Spec] = {}
+        self._train: dict[tuple[str, int], Shards] = {}
         self._encoders: dict[tuple[str, Variant], Spec] = {}
+
+    @cached_property
+    def folds(self) -> list[Trials]:
+        return [held_out_trials(self.setup.corpus.train, fold) for fold in range(FOLDS)]
+
+    def anonymized_train(self, system: str, copy: int = 0) -> Shards:
+        if (system, copy) not in self._train:
+            self._train[system, copy] = self.anonymized(system, self.train, "train", copy)
+        return self._train[system, copy]
 
     def anonymized(self, system: str, speech: Shards, role: str, copy: int = 0) -> Shards:
         if system == CONTROL:

@@ -31,7 +31,7 @@ def read_source(file: Path, module: str | None, root: Path | None) -> Source:
     """
     own = (module or "").partition(".")[0]
     files: dict[str, str] = {}
-    libraries = set()
+    libraries, seen = set[str](), {"vpbench"}
     todo = [(file, module or "")]
     while todo:
         file, module = todo.pop()
@@ -40,8 +40,9 @@ def read_source(file: Path, module: str | None, root: Path | None) -> Source:
         files[str(file)] = sha256(file)
         for name in [*_imported(file, module), *_with_parents(module)]:
             top = name.partition(".")[0]
-            if name == "vpbench" or top in sys.stdlib_module_names:
+            if name in seen or top in libraries or top in sys.stdlib_module_names:
                 continue
+            seen.add(name)
             home = find_module(top, root)
             if top not in (own, "vpbench") and home and _is_installed(home):
                 libraries.add(top)
