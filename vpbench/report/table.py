@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import rich.box
 import rich.table
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
 from rich.text import Text
 
 LATEX = {
@@ -43,16 +44,25 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def show(self, console: Console) -> None:
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False)
-        for name, side in zip(self.header, self.align, strict=True):
-            table.add_column(
-                Text(name), justify="left" if side == "l" else "right", overflow="fold"
-            )
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        widths = self._widths(console.width - 2 * len(self.header))
+        for name, side, width in zip(self.header, self.align, widths, strict=True):
+            justify: JustifyMethod = "left" if side == "l" else "right"
+            table.add_column(Text(name), justify=justify, width=width, overflow="fold")
         for row in self.rows:
             table.add_row(*map(Text, row))
-        console.print(Text(self.title, "bold"), table, sep="\n")
+        console.print(Text(self.title, "bold"), "", table, "", sep="\n")
         for note in self.notes:
             console.print(Text(_one_line(note)))
+
+    def _widths(self, room: int) -> list[int]:
+        """In a narrow terminal, columns wrap between words, and those that gain most go first."""
+        columns = list(zip(self.header, *self.rows, strict=True))
+        widths = [max(map(cell_len, column)) for column in columns]
+        least = [max(map(cell_len, " ".join(column).split())) for column in columns]
+        for i in sorted(range(len(widths)), key=lambda i: least[i] - widths[i]):
+            widths[i] = max(least[i], widths[i] - max(0, sum(widths) - room))
+        return widths
 
     def markdown(self) -> str:
         rule = ["---" if side == "l" else "--:" for side in self.align]
@@ -67,7 +77,7 @@ class Table:
             r"% Needs \usepackage{booktabs}",
             r"\begin{table*}",
             r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{latex_text(self.title)}}}",
+            rf"\caption{{{latex_text(self.title)}}}\smallskip",
             rf"\begin{{tabular}}{{{self.align}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
             r"\end{tabular}",
