@@ -38,6 +38,14 @@ attackers:
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems():
+    """Hypothesis looks into every module, which makes SpeechBrain's lazy ones fail."""
+    for name, module in list(sys.modules.items()):
+        if type(module).__module__ == "speechbrain.utils.importutils":
+            del sys.modules[name]
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("VPBENCH_SHARED", ROOT.parent / "shared"))
