@@ -133,7 +133,7 @@ def test_a_lazy_encoder_is_trained_once_for_all_systems(run):
     done = project.cli(
         "check", "more.yaml", *(word for key in lazy_only for word in ("--set", key))
     )
-    (line,) = [line for line in done.stdout.splitlines() if " new " in line]
+    (line,) = [line for line in done.stdout.splitlines() if line.startswith("new ")]
     assert "embed" in line and "fit" not in line
 
 
