@@ -12,7 +12,7 @@ import soundfile
 from hypothesis import settings
 
 import vpbench
-from vpbench.data.audio import read_audio
+from vpbench.data.audio import read_audio, write_audio
 from vpbench.data.manifest import read_manifest
 from vpbench.protocol.document import BUNDLED
 
@@ -89,6 +89,13 @@ def demo_clips(split):
         vpbench.Clip(replace(item.utterance, seconds=soundfile.info(item.utterance.path).duration))
         for item in listed
     ]
+
+
+def clip_of(audio, folder):
+    write_audio(folder / "clip.wav", audio)
+    return vpbench.Clip(
+        vpbench.Utterance("u", "s", folder / "clip.wav", seconds=len(audio) / 16000)
+    )
 
 
 def training_in(folder, clips, **fields):

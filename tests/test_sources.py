@@ -1,15 +1,19 @@
 import json
+import runpy
 import shutil
 
 import pytest
 
-from conftest import DEMO
+from conftest import DEMO, read_rows
 from vpbench import InputError
+from vpbench.data.audio import read_audio
 from vpbench.data.folder import read_folder
 from vpbench.data.inventory import read_ids, take_inventory
 from vpbench.data.librispeech import read_librispeech
 from vpbench.data.manifest import read_manifest
-from vpbench.data.trials import generate_trials, read_trials
+from vpbench.data.trial_lists import read_trials
+from vpbench.data.trials import generate_trials
+from vpbench.plugins.contracts import unit
 from vpbench.problems import Problems
 from vpbench.protocol.corpus import load_corpus
 from vpbench.protocol.document import read_document
@@ -149,3 +153,53 @@ def test_libri_mini_is_the_published_split(shared, tmp_path):
 def test_a_librispeech_subset_finds_the_genders_above_it(shared):
     found = read_librispeech(shared / "corpora" / "LibriSpeech" / "test-clean")
     assert {item.utterance.gender for item in found} == {"f", "m"}
+
+
+def test_voxcelebs_lists_compare_single_utterances(project):
+    rows = [row for row in project.rows if row["split"] == "trial"]
+    for row in rows:
+        file = project.folder / "wav" / row["speaker"] / "video" / f"{row['utterance']}.ogg"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.symlink_to(row["path"])
+    name = {row["utterance"]: f"{row['speaker']}/video/{row['utterance']}" for row in rows}
+    pairs = [(a, b) for a in rows[::3] for b in rows[1::3]]
+    lines = [
+        f"{int(a['speaker'] == b['speaker'])} {name[a['utterance']]}.ogg {name[b['utterance']]}.ogg"
+        for a, b in pairs
+    ]
+    project.write("veri.txt", "\r\n".join(lines))
+    vox = {"enrol": {"folder": "wav"}, "trial": {"folder": "wav"}, "trials": "veri.txt"}
+    results = project.extend(data={"eval": {"small": None, "vox": vox}}).run()
+    assert "both enrolment and trials" not in results.text("csv")
+    scores = read_rows(project.out / "scores" / "original" / "vox.lazy.deid.csv")
+    found = {(row["enrol"], row["trial"]): float(row["score"]) for row in scores}
+    spectrum = runpy.run_path(project.folder / "quick.py")["spectrum"]
+    assert len(found) == len(pairs)
+    for pair in pairs[::17]:
+        left, right = (unit(spectrum(read_audio(row["path"]))) for row in pair)
+        assert found[tuple(name[row["utterance"]] for row in pair)] == pytest.approx(left @ right)
+    project.write("veri.txt", f"{lines[0]}\n0{lines[0][1:]}\n1 a.wav b.wav\nx y target\n")
+    problems = project.problems()
+    assert "veri.txt:2: this is marked 0" in problems and "veri.txt:4: expected `1 " in problems
+    assert "veri.txt:3: 'a' is not among the enrolment utterances" in problems
+
+
+def test_a_folder_takes_transcripts_and_a_range_of_each_speaker(project):
+    for name in ("S1/b", "S1/a", "S1/c", "S2/d", "S2/e"):
+        (project.folder / "wav" / name).parent.mkdir(parents=True, exist_ok=True)
+        (project.folder / "wav" / f"{name}.ogg").symlink_to(project.rows[0]["path"])
+
+    def train(text, **keys):
+        project.write("text", text)
+        source = {"folder": "wav", "transcripts": "text", **keys}
+        problems = Problems()
+        file = project.write("p.yaml", json.dumps({"data": {"train": source}}))
+        corpus = load_corpus(read_document(file, None, problems), project.cache, problems)
+        return "\n".join(map(str, problems)) or {u.id: u.text for u in corpus.train}
+
+    text = "\ufeffb 甚至  出现\r\nS2/e\tone two \r\nelse three\r\n"
+    assert train(text, skip=1, first=1) == {"S1/b": "甚至 出现", "S2/e": "one two"}
+    assert train(text, first=1) == {"S1/a": None, "S2/d": None}
+    assert "no speaker has more than 3" in train(text, skip=3)
+    assert "text:2: 'a' is already on line 1" in train("a x\na y")
+    assert "no line starts with an utterance's id, such as 'S1/a'" in train("a,x")

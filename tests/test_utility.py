@@ -8,6 +8,7 @@ from transformers import WhisperForConditionalGeneration
 from vpbench import Clip, Missing, Ratio, Utterance
 from vpbench.data.audio import write_audio
 from vpbench.metrics.pesq import pesq_scores
+from vpbench.metrics.snr import snr
 from vpbench.metrics.wer import WER, windows
 from vpbench.models.whisper import check_whisper, load_whisper
 
@@ -77,3 +78,22 @@ def test_without_a_transcript_the_metric_has_another_name(wer, speech, tmp_path)
     clip = Clip(Utterance("a", "s", tmp_path / "a.wav"))
     (record,) = wer.measure_batch([clip], [clip])
     assert "wer" not in record and record["wer_vs_original"].count == 0 and record["reference"]
+
+
+def test_chinese_is_scored_by_characters_in_either_script(whisper_tiny, speech, tmp_path):
+    chinese = WER(whisper_tiny, "zh")
+    reference = "甚至 出现 交易 几乎 停滞 的 情况"
+    assert chinese.compare("cer", reference, "甚至出現交易幾乎停滯的情況。")["cer"] == Ratio(0, 13)
+    assert chinese.compare("cer", reference, "甚至出现交易, 几乎停止情况")["cer"] == Ratio(200, 13)
+    write_audio(tmp_path / "a.wav", speech[:8000])
+    clip = Clip(Utterance("a", "s", tmp_path / "a.wav", text=reference))
+    (record,) = chinese.measure_batch([clip], [clip])
+    assert "wer" not in record and record["cer"].total == 13
+
+
+def test_snr():
+    original = np.float32([3, 4])
+    assert snr(original + np.float32([0.5, 0]), original) == {"snr": pytest.approx(20)}
+    assert snr(original, original) == {"snr": "inf"}
+    assert snr(original[:1], original) == {"snr": Missing("the length has changed")}
+    assert snr(original, 0 * original) == {"snr": Missing("the original is silent")}

@@ -76,11 +76,13 @@ def some(names: Iterable[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
 
 
-def suggestion(name: str, known: Iterable[str], *, list_all: bool = True) -> str:
+def suggestion(
+    name: str, known: Iterable[str], *, list_all: bool = True, ask: str = "Did you mean"
+) -> str:
     """A sentence to append to a message: the nearest known name, or else the choices."""
     by_lower = {option.lower(): option for option in known}
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
-        return f" Did you mean {by_lower[close[0]]!r}?"
+        return f" {ask} {by_lower[close[0]]!r}?"
     return f" Choose from: {some(by_lower.values(), 20)}." if by_lower and list_all else ""
 
 

@@ -8,7 +8,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from vpbench import Attacker, Clip, Data, Encoder, Training, Utterance
+from vpbench import Attacker, Clip, Data, Encoder, Training
+from vpbench.data.utterance import speaker_faults
 from vpbench.models.state import load_state, save_state
 from vpbench.models.whitening import Whitening
 from vpbench.plugins.contracts import paired_products, unit
@@ -32,7 +33,7 @@ class CosineAttacker(Attacker):
         self.whitening: Whitening | None = None
 
     def check(self, data: Data) -> Sequence[str]:
-        return check_speakers(data.train) if self.learns else ()
+        return speaker_faults(data.train) if self.learns else ()
 
     def fit_back_end(self, training: Training) -> None:
         """With the encoder ready."""
@@ -81,11 +82,3 @@ def _nearest_statistics(vectors: Array, cohort: Array, count: int) -> tuple[Arra
         ]
     )
     return nearest.mean(axis=1), nearest.std(axis=1)
-
-
-def check_speakers(train: Sequence[Utterance]) -> list[str]:
-    """An absent training set is the runner's to report."""
-    speakers = len({utterance.speaker for utterance in train})
-    if train and (speakers < 2 or len(train) == speakers):
-        return ["data.train needs at least two speakers, and more than one utterance of some"]
-    return []

@@ -13,6 +13,10 @@ def spectrum(audio):
     return levels - levels.mean() + 1e-3
 
 
+def upper_spectrum(audio):
+    return spectrum(audio)[40:]
+
+
 def halve(audio):
     return audio / 2
 
@@ -61,3 +65,13 @@ class Mix(vpbench.Anonymizer):
         assert {c.utterance.speaker for c in clip.target.clips} == {clip.target.speaker}
         audio = clip.audio
         return (audio + 2 * np.resize(clip.target.clips[0].audio, len(audio))) / 3
+
+
+@dataclass
+class Against(vpbench.Anonymizer):
+    """Names an encoder, as one that is optimised against it does."""
+
+    encoder: vpbench.Encoder
+
+    def anonymize(self, clip):
+        return np.diff(clip.audio, prepend=np.float32(0))

@@ -158,8 +158,11 @@ def anonymize(
 def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
     format: Annotated[Format | None, typer.Option(help="Default: for the terminal.")] = None,
+    table: Annotated[
+        str, typer.Option(help="leaderboard, attacks, or one of the protocol's tables.")
+    ] = "leaderboard",
 ) -> None:
-    """Print the leaderboard of each finished run."""
+    """Print a table of each finished run."""
     from vpbench.cli.output import show
 
     loaded, problems = [], Problems()
@@ -168,9 +171,9 @@ def report(
             loaded.append(vpbench.load_results(folder))
     problems.raise_any()
     if format is None:
-        show([table for results in loaded for table in results._tables()])
+        show([part for results in loaded for part in results._tables(table)])
     else:
-        print("\n".join(results.text(format.value) for results in loaded), end="")
+        print("\n".join(results.text(format.value, table) for results in loaded), end="")
 
 
 def main() -> None:

@@ -14,7 +14,6 @@ from pydantic_core import to_jsonable_python
 from vpbench.pipeline.inspection import import_options
 from vpbench.plugins.options import REQUIRED
 from vpbench.plugins.registry import KINDS, Address, load, locate, registered
-from vpbench.plugins.source import read_source
 from vpbench.problems import InputError, refuse, suggestion
 from vpbench.protocol.document import Document, bundled_protocols
 
@@ -64,8 +63,7 @@ def _summary(kind: str, name: str) -> str:
 
 
 def _options(name: str, address: Address) -> str:
-    root = Path(address.root) if address.root else None
-    options = import_options(address, read_source(Path(address.file), address.module, root))
+    options = import_options(address, address.source())
     lines = [f"{name} ({address.kind})", "", inspect.getdoc(load(address)) or "", "", "Options"]
     for key, option in options.items():
         default = "required" if option.default is REQUIRED else f"default {_yaml(option.default)}"

@@ -1,6 +1,7 @@
 """From what a source lists to utterances that are known to be whole, unique and consistent."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,16 @@ def keep_only(
         if name not in present:
             problems.add(f"there is no utterance {name!r} in {source}", place)
     return [item for item in listed if item.utterance.id in ids]
+
+
+def keep_range(listed: Sequence[Listed], skip: int, first: int | None) -> list[Listed]:
+    """Of each speaker's utterances in the order of their ids, the `first` that follow `skip`."""
+    if not (skip or first):
+        return list(listed)
+    by_speaker = defaultdict(list)
+    for item in sorted(listed, key=lambda item: item.utterance.id):
+        by_speaker[item.utterance.speaker].append(item)
+    return [item for own in by_speaker.values() for item in own[skip:][:first]]
 
 
 def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ...]:

@@ -71,7 +71,7 @@ def _columns(header: Sequence[str], place: Place) -> dict[str, int]:
                 raise refuse(f"the column {name!r} appears twice", place)
             columns[column] = names.index(name)
         elif column in ("path", "speaker"):
-            hint = suggestion(column, names, list_all=False).replace("Did you mean", "Is it")
+            hint = suggestion(column, names, list_all=False, ask="Is it")
             raise refuse(f"no column is named {column!r} among {names[:12]}.{hint}", place)
     return columns
 

@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vpbench.data.text import read_lines
 from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import Keyed
-from vpbench.problems import Problems, refuse, some
+from vpbench.problems import refuse, some
 
 RULES = ("same-gender", "all")
 MOST_TRIALS = 20_000_000
@@ -19,7 +17,11 @@ MOST_TRIALS = 20_000_000
 
 @dataclass(frozen=True)
 class Trials(Keyed):
-    """`rule` is one of RULES, or "list" for the (enrolled speaker, trial utterance) in `listed`."""
+    """`rule` is one of RULES, or says what `listed` holds.
+
+    With "list" that is (enrolled speaker, trial utterance), and with "pairs" it is (enrolment
+    utterance, trial utterance).
+    """
 
     enrol: tuple[Utterance, ...]
     trial: tuple[Utterance, ...]
@@ -27,23 +29,34 @@ class Trials(Keyed):
     listed: tuple[tuple[int, int], ...] = ()
 
     @property
+    def models(self) -> dict[str, list[int]]:
+        """What trials are compared with, by name: a speaker's places in `enrol`, or one place."""
+        if self.rule == "pairs":
+            return {utterance.id: [i] for i, utterance in enumerate(self.enrol)}
+        places: dict[str, list[int]] = {speaker: [] for speaker in genders(self.enrol)}
+        for i, utterance in enumerate(self.enrol):
+            places[utterance.speaker].append(i)
+        return places
+
+    @property
     def speakers(self) -> list[str]:
-        """The enrolled speakers."""
-        return list(genders(self.enrol))
+        """The speaker of each model."""
+        return [self.enrol[places[0]].speaker for places in self.models.values()]
 
     def pairs(self) -> NDArray[np.int64]:
-        """A row for each trial: an index into `speakers`, and one into `trial`."""
-        if self.rule == "list":
+        """A row for each trial: an index into `models`, and one into `trial`."""
+        if self.listed:
             return np.array(self.listed, dtype=np.int64)
         enrolled = np.array([str(gender) for gender in genders(self.enrol).values()])
         tried = np.array([str(utterance.gender) for utterance in self.trial])
         return np.argwhere((enrolled[:, None] == tried) | (self.rule == "all"))
 
     def is_target(self) -> NDArray[np.bool_]:
-        index = {speaker: i for i, speaker in enumerate(self.speakers)}
+        index = {speaker: i for i, speaker in enumerate(genders(self.enrol))}
+        claimed = np.array([index[speaker] for speaker in self.speakers])
         true_speaker = np.array([index.get(utterance.speaker, -1) for utterance in self.trial])
         enrolled, tried = self.pairs().T
-        return np.asarray(true_speaker[tried] == enrolled)
+        return np.asarray(true_speaker[tried] == claimed[enrolled])
 
 
 def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule: str) -> Trials:
@@ -57,42 +70,10 @@ def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule
     count = sum(enrolled[a] * tried[b] for a in enrolled for b in tried if rule == "all" or a == b)
     if count > MOST_TRIALS:
         raise refuse(f"{count:,} trials are above the limit of {MOST_TRIALS:,}; give a trial list")
-    return _with_both_kinds(Trials(tuple(enrol), tuple(trial), rule))
+    return with_both_kinds(Trials(tuple(enrol), tuple(trial), rule))
 
 
-def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], file: Path) -> Trials:
-    """The challenge's form: `speaker utterance target|nontarget` on each line."""
-    speakers = {speaker: i for i, speaker in enumerate(genders(enrol))}
-    utterances = {utterance.id: i for i, utterance in enumerate(trial)}
-    lines: dict[tuple[int, int], int | None] = {}
-    problems = Problems()
-    for line, place in read_lines(file):
-        fields = line.split()
-        if len(fields) > 3 and "\t" in line:  # ids with spaces
-            fields = [field.strip() for field in line.split("\t")]
-        if len(fields) != 3 or fields[2].lower() not in ("target", "nontarget"):
-            problems.add("expected `speaker utterance target` or `... nontarget`", place)
-            continue
-        speaker, name, label = fields
-        if speaker not in speakers:
-            problems.add(f"speaker {speaker!r} has no enrolment utterance", place)
-        elif name not in utterances:
-            problems.add(f"{name!r} is not among the trial utterances", place)
-        elif ((true := trial[utterances[name]].speaker) == speaker) != (label.lower() == "target"):
-            problems.add(f"this is marked {label}, but {name!r} is spoken by {true!r}", place)
-        elif (pair := (speakers[speaker], utterances[name])) in lines:
-            problems.add(f"this trial is already on line {lines[pair]}", place)
-        elif len(lines) == MOST_TRIALS:
-            raise refuse(f"the list is above the limit of {MOST_TRIALS:,} trials", place)
-        else:
-            lines[pair] = place.line
-    problems.raise_any()
-    if not lines:
-        raise refuse(f"{file} holds no trials")
-    return _with_both_kinds(Trials(tuple(enrol), tuple(trial), "list", tuple(sorted(lines))))
-
-
-def _with_both_kinds(trials: Trials) -> Trials:
+def with_both_kinds(trials: Trials) -> Trials:
     is_target = trials.is_target()
     if not is_target.any():
         raise refuse("there are no target trials: no speaker is compared with their own speech")

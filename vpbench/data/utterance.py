@@ -1,6 +1,6 @@
 """One recording, and the set of them that a source yields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,3 +33,10 @@ class Listed:
 def genders(utterances: Iterable[Utterance]) -> dict[str, str | None]:
     """Each speaker's gender, in the order of the speakers' ids."""
     return dict(sorted({u.speaker: u.gender for u in utterances}.items()))
+
+
+def speaker_faults(train: Sequence[Utterance]) -> list[str]:
+    """Why speakers cannot be learned from it. An absent training set is the runner's to report."""
+    if train and not 2 <= len(genders(train)) < len(train):
+        return ["data.train needs at least two speakers, and more than one utterance of some"]
+    return []

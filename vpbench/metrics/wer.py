@@ -1,5 +1,6 @@
 """Word error rate, by a Whisper recogniser."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
+import opencc
 import torch
 import whisper
 from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
@@ -18,6 +20,19 @@ from vpbench.plugins.contracts import Measures
 
 WINDOW = 30 * SAMPLE_RATE
 BATCH = 8
+#: Written without spaces between words, and so scored by characters, as Whisper's paper does.
+UNSPACED = ("zh", "yue", "ja", "th", "lo", "my")
+
+
+class CharacterNormaliser:
+    """Makes a word of each letter and digit. Whisper writes Chinese in either script, at will."""
+
+    def __init__(self, simplify: bool) -> None:
+        self.simplified = opencc.OpenCC("t2s").convert if simplify else str
+
+    def __call__(self, text: str) -> str:
+        characters = self.simplified(unicodedata.normalize("NFKC", text)).lower()
+        return " ".join(c for c in characters if unicodedata.category(c)[0] in "LMN")
 
 
 @dataclass
@@ -28,7 +43,8 @@ class WER(UtilityMetric):
     and counts towards wer_vs_original instead.
 
     model: a hub id, an official name such as small.en, a Hugging Face folder or an OpenAI .pt file.
-    language: Whisper's code for the language spoken.
+    language: Whisper's code for the language spoken. Chinese, Japanese, Thai, Lao and Burmese
+        give a character error rate, cer. Traditional Chinese characters count as simplified ones.
     """
 
     model: WhisperModel = Path("openai/whisper-small")
@@ -52,6 +68,8 @@ class WER(UtilityMetric):
     @cached_property
     def normalise(self) -> Callable[[str], str]:
         normaliser: Callable[[str], str]
+        if self.language in UNSPACED:
+            return CharacterNormaliser(simplify=self.language in ("zh", "yue"))
         normaliser = EnglishTextNormalizer() if self.language == "en" else BasicTextNormalizer()
         return normaliser
 
@@ -59,10 +77,11 @@ class WER(UtilityMetric):
         heard = self.transcribe([clip.audio for clip in clips])
         untranscribed = [clip.audio for clip in originals if clip.utterance.text is None]
         stand_ins = iter(self.transcribe(untranscribed))
+        metric = "cer" if self.language in UNSPACED else "wer"
         return [
-            self.compare("wer_vs_original", next(stand_ins), hypothesis)
+            self.compare(f"{metric}_vs_original", next(stand_ins), hypothesis)
             if clip.utterance.text is None
-            else self.compare("wer", clip.utterance.text, hypothesis)
+            else self.compare(metric, clip.utterance.text, hypothesis)
             for clip, hypothesis in zip(clips, heard, strict=True)
         ]
 
@@ -100,7 +119,8 @@ class WER(UtilityMetric):
             for piece in pieces
         ]
         # Whisper loops on bad audio. Each piece has its own bound, whatever its batch mates.
-        bounds = [min(224, 12 + 8 * len(piece) // SAMPLE_RATE) for piece in pieces]
+        pace = 8 if self.language == "en" else 30  # tokens a second; other scripts take more
+        bounds = [min(224, 12 + pace * len(piece) // SAMPLE_RATE) for piece in pieces]
         options = whisper.DecodingOptions(
             language=self.language,
             temperature=0.0,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from vpbench.plugins.inputs import Array
@@ -13,21 +13,33 @@ from vpbench.plugins.inputs import Array
 FORMAT = 1
 
 
-def save_state(file: Path, arrays: Mapping[str, Array]) -> None:
+def save_state(file: Path, arrays: Mapping[str, Array], **about: str) -> None:
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
-    save_file(contiguous, file, metadata={"vpbench_format": str(FORMAT)})
+    save_file(contiguous, file, metadata={"vpbench_format": str(FORMAT), **about})
+
+
+def read_about(file: Path) -> dict[str, str]:
+    """What was saved beside the arrays. Raises ValueError if this is not a file of ours."""
+    try:
+        with safe_open(file, "numpy") as opened:
+            about = dict(opened.metadata() or {})
+    except (SafetensorError, OSError) as error:
+        raise ValueError(f"{file} is not a whole safetensors file ({error})") from None
+    if (version := about.pop("vpbench_format", None)) is None:
+        raise ValueError(f"{file} was not saved by vpbench")
+    if version != str(FORMAT):
+        raise ValueError(f"{file} has format {version}, and this vpbench reads {FORMAT}")
+    return about
 
 
 def load_state(file: Path) -> dict[str, Array]:
-    with safe_open(file, "numpy") as opened:
-        version = (opened.metadata() or {}).get("vpbench_format")
-    if version != str(FORMAT):
-        raise ValueError(f"{file} has format {version}, and this vpbench reads {FORMAT}")
+    read_about(file)
     return load_file(file)
 
 
-def save_weights(file: Path, network: torch.nn.Module) -> None:
-    save_state(file, {name: value.cpu().numpy() for name, value in network.state_dict().items()})
+def save_weights(file: Path, network: torch.nn.Module, **about: str) -> None:
+    arrays = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+    save_state(file, arrays, **about)
 
 
 def load_weights(file: Path, network: torch.nn.Module, device: str) -> torch.nn.Module:

@@ -43,9 +43,8 @@ class AttackPlanner:
 
         def embedded(speech: Shards, role: str, wanted: Sequence[Utterance]) -> tuple[Output, ...]:
             heard = self._as_heard(attacker, variant, speech, "train" if variant.held_out else role)
-            if (
-                known := (spec.key, trials.key, role, *(p.key for p in heard))
-            ) not in self._embedded:
+            known = (spec.key, trials.key, role, *(part.key for part in heard))
+            if known not in self._embedded:
                 parts = narrowed(heard, {utterance.id for utterance in wanted})
                 self._embedded[known] = tuple(self.add(Embed(spec, part)) for part in parts)
             return self._embedded[known]

@@ -1,6 +1,5 @@
 """The tasks of an attack: features, embeddings, scores, and the EER of those."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import ClassVar
@@ -79,10 +78,7 @@ class Score(Task):
     def run(self, job: Job) -> None:
         attacker = self.spec.plugin(Attacker, job)
         enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
-        by_speaker = defaultdict(list)
-        for utterance, vector in zip(self.trials.enrol, enrol, strict=True):
-            by_speaker[utterance.speaker].append(vector)
-        enrolments = [np.stack(by_speaker[speaker]) for speaker in self.trials.speakers]
+        enrolments = [enrol[places] for places in self.trials.models.values()]
         seed_globals(0)
         _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
 
@@ -124,14 +120,14 @@ class SummariseScores(Task):
 
     def run(self, job: Job) -> None:
         runs = _values(self.runs)
-        speakers, ids = self.trials.speakers, [utterance.id for utterance in self.trials.trial]
+        models, ids = list(self.trials.models), [utterance.id for utterance in self.trials.trial]
         labels = np.where(self.trials.is_target(), "target", "nontarget").tolist()
         for number, scores in enumerate(runs, 1):
             rows = zip(self.trials.pairs().tolist(), scores.tolist(), labels, strict=True)
             write_csv(
                 job.folder / f"{number}.csv",
                 ("enrol", "trial", "score", "label"),
-                ((speakers[i], ids[j], score, label) for (i, j), score, label in rows),
+                ((models[i], ids[j], score, label) for (i, j), score, label in rows),
             )
         estimates = {"": eer_estimates(self.trials, runs)}
         if len(runs) > 1:

@@ -1,6 +1,7 @@
 """From a protocol's entries to configured plugins, collecting every problem on the way."""
 
 import functools
+import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -17,8 +18,7 @@ from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.spec import Recipe, Spec
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.options import transform
-from vpbench.plugins.registry import locate
-from vpbench.plugins.source import read_source
+from vpbench.plugins.registry import Address, locate
 from vpbench.plugins.validation import Keys
 from vpbench.problems import InputError, Problems, abridged, refuse, suggestion
 from vpbench.protocol.document import Document
@@ -29,6 +29,7 @@ class Entry:
     """A plugin as the protocol sets it up. `spec` stays None if it has a problem.
 
     `broken` says why an anonymizer cannot even be constructed, which fails its system alone.
+    `purifiers` come before an attacker, and `parts` are the purifiers that the options take.
     """
 
     kind: str
@@ -40,15 +41,22 @@ class Entry:
     spec: Spec | None = None
     file_hashes: dict[str, str] = field(default_factory=dict)
     purifiers: list["Entry"] = field(default_factory=list)
+    parts: dict[str, "Entry"] = field(default_factory=dict)
     broken: str = ""
 
     @property
     def encoders(self) -> list[str]:
-        return [name for names in self.inspection.encoders.values() for name in names]
+        own = [name for names in self.inspection.encoders.values() for name in names]
+        return own + [name for part in self.parts.values() for name in part.encoders]
 
     @property
     def runner(self) -> dict[str, Any]:
         return self.inspection.runner
+
+
+def purifier_entry(value: str | dict[str, Any], keys: Keys) -> Entry:
+    values = {"use": value} if isinstance(value, str) else value
+    return Entry("purifier", str(values.get("use")), keys, values)
 
 
 class Configurer:
@@ -65,7 +73,7 @@ class Configurer:
         self.cache, self.run, self.gpu = machine.cache, machine.run, machine.device != "cpu"
         self.environment = _environment()
         # Many entries use the same plugin. Remembered for this run only, since files change.
-        self.read_source = functools.cache(read_source)
+        self.read_source = functools.cache(Address.source)
         self.hashes = Memo(self.cache / "hashes", sha256)
 
     def inspect(self, entries: Sequence[Entry]) -> None:
@@ -89,6 +97,13 @@ class Configurer:
                     self.problems.add(message, self.document.place(*entry.keys, option))
             if len(self.problems) == known:
                 entry.spec = self._spec(entry, task, paths)
+            entry.parts = {
+                text: purifier_entry(json.loads(text), (*entry.keys, option, i))
+                for option, texts in entry.inspection.parts.items()
+                for i, text in enumerate(texts)
+            }
+        if parts := _parts(entries):
+            self.inspect(parts)
 
     def check(self, entries: Sequence[Entry], listing: Listing | None) -> None:
         """Constructs each plugin, after the encoders that it names."""
@@ -105,23 +120,32 @@ class Configurer:
             self._check_wave(wave, listing)
 
     def _check_wave(self, entries: Sequence[Entry], listing: Listing | None) -> None:
+        if held := _parts(entries):
+            self._check_wave(held, listing)
+        for part in (part for part in held if part.traits.learns):
+            message = f"{part.name} learns from a system's output, so only an attacker can use it"
+            self.problems.add(message, self.document.place(*part.keys))
+            part.spec = None
         tasks = []
         for entry in entries:
-            specs = {name: spec for name in entry.encoders if (spec := self.encoders[name].spec)}
             spec, entry.spec = entry.spec, None
-            if spec and len(specs) == len(set(entry.encoders)):
-                tasks.append(
-                    (entry, Check(replace(spec, encoders=specs), listing, self.environment))
-                )
+            if not spec:
+                continue
+            encoders = {name: s for name in entry.encoders if (s := self.encoders[name].spec)}
+            parts = {text: part.spec for text, part in entry.parts.items() if part.spec}
+            if encoders.keys() == set(entry.encoders) and len(parts) == len(entry.parts):
+                spec = replace(spec, encoders=encoders, parts=parts)
+                tasks.append((entry, Check(spec, listing, self.environment)))
         for (entry, task), result in zip(tasks, self.run([t for _, t in tasks]), strict=True):
             if isinstance(result, Output):
                 entry.traits = Traits.model_validate_json((result.folder / ANSWER).read_bytes())
                 with self.problems.collect(self.document.place(*entry.keys)):
                     hashes = [(file.name, self._hash(file)) for file in entry.traits.files]
                     entry.file_hashes |= hashes
-                    named = [spec.identity for spec in task.spec.encoders.values()]
-                    identity = digest(task.spec.identity, hashes, named)
-                    entry.spec = replace(task.spec, identity=identity)
+                    named = (*task.spec.encoders.values(), *task.spec.parts.values())
+                    identity = digest(task.spec.identity, hashes, [s.identity for s in named])
+                    recipe = replace(task.spec.recipe, marks=_marks(entry, task.spec))
+                    entry.spec = replace(task.spec, identity=identity, recipe=recipe)
             elif entry.kind == "anonymizer" and not result.problems:
                 entry.broken = result.message
             else:
@@ -131,15 +155,13 @@ class Configurer:
         values = entry.values
         if not isinstance(values, dict) or not isinstance(values.get("use"), str):
             given = [key for key in values if key != "use"] if isinstance(values, dict) else []
-            hint = suggestion("use", given, list_all=False).replace("Did you mean", "Is it")
+            hint = suggestion("use", given, list_all=False, ask="Is it")
             raise refuse(f"{entry.name!r} needs `use: PLUGIN`.{hint}")
         keys = (*entry.keys, "use")
         roots = [self.document.folder(*keys), Path()]
         address = locate(entry.kind, values["use"], lambda p: self.document.find(p, *keys), roots)
-        root = Path(address.root) if address.root else None
-        source = self.read_source(Path(address.file), address.module, root)
         options = {key: value for key, value in values.items() if key != "use"}
-        return Inspect(address, source, options, self.environment, entry.name)
+        return Inspect(address, self.read_source(address), options, self.environment, entry.name)
 
     def _find_paths(self, entry: Entry) -> dict[str, Path]:
         found = {}
@@ -172,11 +194,7 @@ class Configurer:
         return digest(sorted((file.relative_to(path).as_posix(), h) for file, h in hashes.items()))
 
     def _spec(self, entry: Entry, task: Inspect, paths: dict[str, Path]) -> Spec:
-        inspection = entry.inspection
-        options = inspection.options | {
-            name: transform(inspection.options[name], lambda v: entry.file_hashes.get(v, v))
-            for name in inspection.paths
-        }
+        inspection, options = entry.inspection, _portable_options(entry)
         address, files = task.address, task.source.files
         # Its own file stands apart, since two modules of one package may import all the same code.
         own = (address.kind, address.attribute, files[address.file])
@@ -191,6 +209,27 @@ class Configurer:
             self.problems.add(f"{entry.name}: {problem.message}", problem.place or place)
         if not failure.problems:
             self.problems.add(failure.message, place)
+
+
+def _parts(entries: Sequence[Entry]) -> list[Entry]:
+    return [part for entry in entries for part in entry.parts.values()]
+
+
+def _portable_options(entry: Entry) -> dict[str, Any]:
+    """With each path replaced by the hash of what it holds."""
+    return entry.inspection.options | {
+        name: transform(entry.inspection.options[name], lambda v: entry.file_hashes.get(v, v))
+        for name in entry.inspection.paths
+    }
+
+
+def _marks(entry: Entry, spec: Spec) -> tuple[str, ...]:
+    """One for the encoder as it is set up, and one for each model file that it rests on."""
+    files = sorted(entry.file_hashes.values())
+    inner = [mark for encoder in spec.encoders.values() for mark in encoder.recipe.marks]
+    setup = digest(spec.recipe.address.attribute, _portable_options(entry), files, inner)
+    inner = [mark for mark in inner if mark.startswith("file:")]
+    return (f"setup:{setup}", *(f"file:{hashed}" for hashed in files), *inner)
 
 
 def _environment() -> str:

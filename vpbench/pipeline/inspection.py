@@ -5,6 +5,7 @@ starts fast, and a plugin that crashes on import takes nothing else with it.
 """
 
 import dataclasses
+import json
 import traceback
 import typing
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, F
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.inputs import Data
 from vpbench.plugins.options import (
+    Inline,
     Option,
     Reference,
     leaves,
@@ -40,7 +42,7 @@ ANSWER = "answer.json"
 
 
 class Inspection(BaseModel):
-    """`options` has the defaults filled in. `paths` and `encoders` are by the option's name."""
+    """`options` has the defaults filled in. `paths`, `encoders` and `parts` are by option."""
 
     faults: list[tuple[Keys, str]] = []
     options: dict[str, Any] = {}
@@ -48,6 +50,7 @@ class Inspection(BaseModel):
     paths: dict[str, list[str]] = {}
     hubs: dict[str, Hub] = {}
     encoders: dict[str, list[str]] = {}
+    parts: dict[str, list[str]] = {}
     libraries: dict[str, str] = {}
 
 
@@ -61,6 +64,8 @@ class Traits(BaseModel):
     converts: bool = False
     changes_voice: bool = False
     covers_train: bool = True
+    exports: str = ""
+    marks: list[str] = []
     has_features: bool = False
     trains_on: str = ""
     needs_targets: bool = False
@@ -78,7 +83,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     @property
     def demands(self) -> Demands:
@@ -102,6 +107,8 @@ class Inspect(Task):
                 answer.hubs[name] = hub
             if references := leaves(value, Reference):
                 answer.encoders[name] = [reference.name for reference in references]
+            if parts := leaves(value, Inline):
+                answer.parts[name] = [part.text for part in parts]
         (job.folder / ANSWER).write_text(answer.model_dump_json(), encoding="utf-8")
 
     def _good_values(self, options: Mapping[str, Option]) -> dict[str, Any]:
@@ -129,7 +136,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     @property
     def demands(self) -> Demands:
@@ -150,7 +157,9 @@ class Check(Task):
             traits.learns, traits.parallel_fit = plugin.learns, plugin.parallel_fit
         if isinstance(plugin, Anonymizer):
             traits.converts = plugin.converts
-            traits.changes_voice = plugin.changes_voice or plugin.converts
+            declared = plugin.changes_voice
+            traits.changes_voice = plugin.converts if declared is None else declared
+            traits.exports, traits.marks = plugin.exports, list(plugin._marks)
             traits.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Encoder):
             traits.has_features = plugin.has_features
@@ -182,6 +191,8 @@ def _plain(value: object) -> Any:
     def leaf(item: object) -> object:
         if isinstance(item, BaseModel):  # its plugin may fill what is unset from a preset
             return item.model_dump(exclude_unset=True)
+        if isinstance(item, Inline):
+            return json.loads(item.text)
         return item.name if isinstance(item, Reference) else item
 
     named = transform(value, leaf)

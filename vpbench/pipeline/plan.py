@@ -17,6 +17,7 @@ CONDITIONS = ("deid", "unlink")
 class SystemPlan:
     """The outputs that one system's report is made of.
 
+    fit:      the anonymizer's own. `exports` names the file in it that the run's folder keeps.
     audio:    by evaluation set.
     attacks:  by evaluation set, attacker and condition.
     utility:  by evaluation set and metric's entry.
@@ -24,6 +25,8 @@ class SystemPlan:
     missed:   the attackers that apply to it, but that it cannot face.
     """
 
+    fit: Output | None = None
+    exports: str = ""
     audio: dict[str, Output] = field(default_factory=dict)
     attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
     utility: dict[tuple[str, str], Output] = field(default_factory=dict)
@@ -32,7 +35,7 @@ class SystemPlan:
 
     @property
     def goals(self) -> list[Output]:
-        fits = [fit for fits in self.training.values() for fit in fits]
+        fits = [fit for fits in ([self.fit], *self.training.values()) for fit in fits if fit]
         return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
 
 
@@ -41,6 +44,8 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     plan, entry = SystemPlan(), setup.systems.get(system)
     if entry and entry.broken:
         return plan
+    if entry:
+        plan.fit, plan.exports = speech.anonymizer(system).state, entry.traits.exports
     attackers = [a for a in setup.attackers.values() if setup.applies(a, system)]
     if entry and not entry.traits.covers_train:
         plan.missed = [a.name for a in attackers if setup.needs_anonymized_train(a)]
@@ -57,6 +62,8 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
                 runs = attacks.runs(attacker, trials, side, trial)
                 plan.attacks[dataset, attacker.name, condition] = add(SummariseScores(trials, runs))
         for metric in setup.utility.values():
+            if dataset not in (metric.runner.get("datasets") or [dataset]):
+                continue
             spec = speech.with_fitted_encoders(metric)
             measures = tuple(add(Measure(spec, part)) for part in trial)
             summary = SummariseMeasures(tuple(part.shard for part in trial), measures)

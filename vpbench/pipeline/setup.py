@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from vpbench.data.utterance import Utterance
-from vpbench.pipeline.configure import Configurer, Entry
+from vpbench.pipeline.configure import Configurer, Entry, purifier_entry
 from vpbench.pipeline.held_out import held_out_fault
 from vpbench.pipeline.inspection import Listing
 from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.targets import targets_fault
 from vpbench.plugins.inputs import Data
+from vpbench.plugins.options import CONVERTER_OPTIONS
 from vpbench.problems import Problems, suggestion
 from vpbench.protocol.corpus import Corpus, load_corpus
 from vpbench.protocol.document import Document
+from vpbench.protocol.layout import check_layouts
 from vpbench.protocol.schema import CONTROL, Protocol, name_fault, parse
 
 
@@ -109,9 +111,7 @@ def _set_up_run(setup: Setup, configurer: Configurer, every_system: bool) -> Non
     configurer.inspect([*judges, *setup.systems.values()])
     for attacker in setup.attackers.values():
         for i, value in enumerate(attacker.runner.get("purify", ())):
-            values = {"use": value} if isinstance(value, str) else value
-            keys = (*attacker.keys, "purify", i)
-            attacker.purifiers.append(Entry("purifier", str(values.get("use")), keys, values))
+            attacker.purifiers.append(purifier_entry(value, (*attacker.keys, "purify", i)))
     purifiers = [entry for attacker in setup.attackers.values() for entry in attacker.purifiers]
     configurer.inspect(purifiers)
 
@@ -132,6 +132,13 @@ def _set_up_run(setup: Setup, configurer: Configurer, every_system: bool) -> Non
         if judgeable and not any(setup.applies(attacker, s) for s in [CONTROL, *setup.systems]):
             message = "needs an anonymizer that draws target speakers, and none here does"
             problems.add(f"{attacker.name} {message}", place)
+    datasets = setup.protocol.data.get("eval") or {}
+    for metric in setup.utility.values():
+        for name in metric.runner.get("datasets") or ():
+            if name not in datasets and not document.removed("data", "eval", name):
+                message = f"`data.eval` has no entry {name!r}.{suggestion(name, datasets)}"
+                problems.add(message, document.place(*metric.keys, "datasets"))
+    check_layouts(document, problems)
 
 
 def _set_up_anonymizing(
@@ -176,6 +183,10 @@ def _require_data(setup: Setup, problems: Problems, sources: Sequence[Utterance]
         sets = ("fit", "train") if entry.kind == "anonymizer" else ("train",)
         if (entry.traits.learns or entry.traits.fuses) and declared.keys().isdisjoint(sets):
             problems.add(f"{entry.name} must be fitted, so it needs `data.{sets[-1]}`", place)
+        given = [key for key in CONVERTER_OPTIONS if key in entry.runner and key in entry.values]
+        if given and entry.spec and not entry.traits.converts:
+            message = f"`{given[0]}` has no effect, since {entry.name} as set up takes no target"
+            problems.add(message, document.place(*entry.keys, given[0]))
         if entry.traits.converts and "targets" not in declared:
             problems.add(f"{entry.name} converts to target speakers: add `data.targets`", place)
         elif entry.traits.converts and sources is not None:

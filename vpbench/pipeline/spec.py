@@ -16,7 +16,7 @@ from vpbench.engine.task import Demands, Job, Output
 from vpbench.keys import Keyed
 from vpbench.plugins.contracts import Encoder, Fittable, Plugin
 from vpbench.plugins.inputs import Clip
-from vpbench.plugins.options import Reference, options_of, transform, validate
+from vpbench.plugins.options import Inline, Reference, options_of, transform, validate
 from vpbench.plugins.registry import KINDS, Address, load
 from vpbench.plugins.source import Source
 
@@ -30,7 +30,10 @@ _loaded: OrderedDict[tuple[str, str], Plugin] = OrderedDict()
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to construct a plugin here. `paths` maps each path as written to where it was found."""
+    """How to construct a plugin here. `paths` maps each path as written to where it was found.
+
+    `marks` tell an encoder again in another protocol, whatever its name and the code's version.
+    """
 
     name: str
     address: Address
@@ -38,16 +41,21 @@ class Recipe:
     options: Mapping[str, Any]
     paths: Mapping[str, Path]
     timeout: float | None = None
+    marks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Spec(Keyed):
-    """`identity` hashes the source, libraries, options and files. `state` is the fit's output."""
+    """`identity` hashes the source, libraries, options and files. `state` is the fit's output.
+
+    `encoders` and `parts` are the encoders and the purifiers that its options take.
+    """
 
     identity: str
     recipe: Recipe = field(compare=False)
     gpu: bool = False
     encoders: Mapping[str, "Spec"] = field(default_factory=dict)
+    parts: Mapping[str, "Spec"] = field(default_factory=dict)
     state: Output | None = None
 
     def demands(self, verb: str, seconds: float, parallel: bool = False) -> Demands:
@@ -91,6 +99,8 @@ class Spec(Keyed):
         def resolve(value: object) -> object:
             if isinstance(value, Reference):
                 return self.encoders[value.name].build(device)
+            if isinstance(value, Inline):
+                return self.parts[value.text].build(device)
             return recipe.paths[str(value)] if isinstance(value, Path) else value
 
         target = load(recipe.address)
@@ -106,13 +116,14 @@ class Spec(Keyed):
         # Not plain assignment, so that a plugin may be a frozen dataclass.
         vars(plugin)["device"] = device if self.gpu else "cpu"
         if isinstance(plugin, Encoder):
-            vars(plugin)["_features_key"] = self.identity
+            vars(plugin).update(_features_key=self.identity, _name=recipe.name, _marks=recipe.marks)
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
         return plugin
 
     def _family(self) -> list["Spec"]:
-        return [self, *(spec for encoder in self.encoders.values() for spec in encoder._family())]
+        held = (*self.encoders.values(), *self.parts.values())
+        return [self, *(spec for member in held for spec in member._family())]
 
 
 def seed_globals(seed: int) -> None:

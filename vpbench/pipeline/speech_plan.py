@@ -42,6 +42,16 @@ class SpeechPlanner:
     def folds(self) -> list[Trials]:
         return [held_out_trials(self.setup.corpus.train, fold) for fold in range(FOLDS)]
 
+    def anonymizer(self, system: str) -> Spec:
+        if system not in self._anonymizers:
+            entry = self.setup.systems[system]
+            spec = self.with_fitted_encoders(entry)
+            if entry.traits.learns:
+                targets = self.targets if entry.traits.converts else ()
+                spec = self.fitted(entry, spec, shards(self.setup.corpus.fit), targets=targets)
+            self._anonymizers[system] = spec
+        return self._anonymizers[system]
+
     def anonymized_train(self, system: str, copy: int = 0) -> Shards:
         if (system, copy) not in self._train:
             self._train[system, copy] = self.anonymized(system, self.train, "train", copy)
@@ -55,12 +65,7 @@ class SpeechPlanner:
         if targets:
             rule, level = entry.runner.get("targets"), entry.runner.get("level")
             policy = TargetPolicy(rule or "random", level or "utterance")
-        if system not in self._anonymizers:
-            spec = self.with_fitted_encoders(entry)
-            if entry.traits.learns:
-                spec = self.fitted(entry, spec, shards(self.setup.corpus.fit), targets=targets)
-            self._anonymizers[system] = spec
-        spec, seed = self._anonymizers[system], (self.seed, system, copy)
+        spec, seed = self.anonymizer(system), (self.seed, system, copy)
         return tuple(
             Speech(part.shard, self.graph.add(Anonymize(spec, part, role, seed, policy, targets)))
             for part in speech
@@ -68,7 +73,9 @@ class SpeechPlanner:
 
     def with_fitted_encoders(self, entry: Entry, variant: Variant = FIRST) -> Spec:
         assert entry.spec
-        return replace(entry.spec, encoders={n: self._encoder(n, variant) for n in entry.encoders})
+        encoders = {name: self._encoder(name, variant) for name in entry.encoders}
+        parts = {text: self.with_fitted_encoders(p, variant) for text, p in entry.parts.items()}
+        return replace(entry.spec, encoders=encoders, parts=parts)
 
     def fitted(
         self,

@@ -55,10 +55,17 @@ class Fittable(Plugin):
 class Anonymizer(Fittable):
     #: Whether it converts to the target speaker that the runner puts in `clip.target`.
     converts: ClassVar[bool] = False
-    #: Whether it changes the voice on purpose, so that a low PESQ is no fault.
-    changes_voice: ClassVar[bool] = False
+    #: Whether it changes the voice on purpose, so that a low PESQ is no fault. None: `converts`.
+    changes_voice: ClassVar[bool | None] = None
+    #: The file in `training.folder` that the run's folder keeps, for use in other protocols.
+    exports: ClassVar[str] = ""
     #: The most clips that `anonymize_batch` gets at once.
     batch_size: int = 1
+
+    @property
+    def _marks(self) -> Sequence[str]:
+        """Those of the encoders that it was optimised against, if no option names them."""
+        return ()
 
     def anonymize(self, clip: Clip) -> Audio:
         raise NotImplementedError(f"{type(self).__name__} must define anonymize")
@@ -74,7 +81,15 @@ class Anonymizer(Fittable):
 class Encoder(Fittable):
     """Speech to a speaker embedding: a frozen part, `features`, and then `embed`."""
 
+    # Set by the runner. The marks tell it again in another protocol: see report/access.py.
     _features_key: str = ""
+    _name: str = "encoder"
+    _marks: Sequence[str] = ()
+
+    @property
+    def has_gradients(self) -> bool:
+        """Whether `embed_tensor` works. By default, whether the class defines it."""
+        return type(self).embed_tensor is not Encoder.embed_tensor
 
     @property
     def has_features(self) -> bool:
@@ -132,6 +147,13 @@ class Purifier(Fittable):
 
     def purify(self, audio: Audio, rng: np.random.Generator) -> Audio:
         raise NotImplementedError(f"{type(self).__name__} must define purify")
+
+    def purify_tensor(self, audio: "Tensor", rng: np.random.Generator) -> "Tensor":
+        """For [batch, samples] in an anonymizer's training. Gradients pass straight through."""
+        rows = np.stack([self.purify(row, rng) for row in audio.detach().cpu().numpy().copy()])
+        if rows.shape != audio.shape:
+            raise ValueError("a purifier that is used in training must keep the audio's length")
+        return audio.new_tensor(rows) + (audio - audio.detach())
 
 
 @dataclass(frozen=True)

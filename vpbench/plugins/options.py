@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
-from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier
+from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier, UtilityMetric
 from vpbench.plugins.registry import KINDS
 from vpbench.problems import refuse
 
@@ -25,6 +25,17 @@ class Reference:
     """An option's value that names one of the protocol's encoders."""
 
     name: str
+
+
+@dataclass(frozen=True)
+class Inline:
+    """An option's value that sets up a purifier on the spot. `text` is its entry, as JSON."""
+
+    text: str
+
+    @classmethod
+    def of(cls, value: str | dict[str, Any]) -> "Inline":
+        return cls(json.dumps({"use": value} if isinstance(value, str) else value, sort_keys=True))
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,9 @@ RUNNER_OPTIONS: dict[type, dict[str, Option]] = {
         "attackers": Option(Annotated[list[str], Field(min_length=2)], REQUIRED, True),
         "folds": Option(Annotated[int, Field(ge=1, le=4)], 4, True),
     },
+    UtilityMetric: {
+        "datasets": Option(Annotated[list[str], Field(min_length=1)] | None, None, True),
+    },
 }
 CONVERTER_OPTIONS = {
     "targets": Option(str, "random", True),
@@ -71,7 +85,7 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
     }
     runner: dict[str, Option] = {}
     for base, keys in RUNNER_OPTIONS.items():
-        if issubclass(plugin if is_class else object, base):
+        if issubclass(plugin if is_class else KINDS[kind].bases[0], base):
             runner |= keys
     if is_class and issubclass(plugin, Anonymizer) and plugin.converts:
         runner |= CONVERTER_OPTIONS
@@ -131,7 +145,9 @@ def _guessed(default: object) -> Any:
 
 
 def _by_name(annotation: Any) -> Any:
-    """Where a plugin takes an Encoder, the protocol gives the name of one."""
+    """Where a plugin takes an Encoder, the protocol names one; a Purifier is written out."""
+    if annotation is Purifier:
+        return Annotated[str | dict[str, Any], AfterValidator(Inline.of)]
     if annotation is Encoder:
         return Annotated[str, AfterValidator(Reference)]
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)

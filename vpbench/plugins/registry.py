@@ -12,7 +12,7 @@ from typing import Any
 
 from vpbench.keys import digest
 from vpbench.plugins import contracts, functions
-from vpbench.plugins.source import find_module
+from vpbench.plugins.source import Source, find_module, read_source
 from vpbench.problems import refuse, suggestion
 
 
@@ -41,6 +41,9 @@ class Address:
     attribute: str
     module: str | None = None
     root: str | None = None
+
+    def source(self) -> Source:
+        return read_source(Path(self.file), self.module, Path(self.root) if self.root else None)
 
 
 def registered(kind: str) -> dict[str, list[str]]:

@@ -7,10 +7,12 @@ from itertools import combinations
 from pathlib import Path
 
 from vpbench.data.folder import read_folder
-from vpbench.data.inventory import keep_only, read_ids, take_inventory
+from vpbench.data.inventory import keep_only, keep_range, read_ids, take_inventory
 from vpbench.data.librispeech import read_librispeech
 from vpbench.data.manifest import read_manifest
-from vpbench.data.trials import RULES, Trials, generate_trials, read_trials
+from vpbench.data.transcripts import with_transcripts
+from vpbench.data.trial_lists import read_trials
+from vpbench.data.trials import RULES, Trials, generate_trials
 from vpbench.data.utterance import Listed, Utterance, genders
 from vpbench.plugins.validation import Keys
 from vpbench.problems import InputError, Problems, abridged, refuse, some, suggestion
@@ -83,13 +85,16 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     kinds = [kind for kind in READERS if getattr(source, kind) is not None]
     if len(kinds) != 1 and (kinds or len(problems) == known):
         problems.add(f"a source needs exactly one of: {some(READERS)}", document.place(*keys))
-    path = only = None
+    path = only = transcripts = None
     for kind in kinds:
         with problems.collect():
             path = document.find(getattr(source, kind), *keys, kind)
     if source.only is not None:
         with problems.collect(document.place(*keys, "only")):
             only = read_ids(document.find(source.only, *keys, "only"))
+    if source.transcripts is not None:
+        with problems.collect():
+            transcripts = document.find(source.transcripts, *keys, "transcripts")
     if path is None or len(problems) > known:
         return ()
 
@@ -104,6 +109,12 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     if only is not None:
         listed = keep_only(listed, only, path, unknown)
     problems += abridged(unknown)
+    if transcripts:
+        listed = with_transcripts(listed, transcripts)
+    if listed and not (listed := keep_range(listed, source.skip, source.first)):
+        raise refuse(
+            f"no speaker has more than {source.skip} utterances", document.place(*keys, "skip")
+        )
     if not listed and not unknown:
         raise refuse(f"no utterances were found in {path}")
     utterances = take_inventory(listed, cache)

@@ -37,6 +37,10 @@ class Document:
             keys = keys[:-1]
         return self.places.get(keys)
 
+    def removed(self, *keys: str) -> bool:
+        """Whether an entry that is absent was written, and then taken out with null."""
+        return keys in self.places
+
     def folder(self, *keys: str | int) -> Path:
         """The folder of the file that gave the value; the current one for the command line."""
         place = self.place(*keys)

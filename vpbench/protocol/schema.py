@@ -47,6 +47,7 @@ class Protocol(Strict):
     attackers: Section = {}
     utility: Section = {}
     ranking: Ranking = Ranking()
+    tables: Section = {}
 
 
 class DataSection(Strict):
@@ -69,6 +70,9 @@ class Source(Strict):
     folder: str | None = None
     only: str | None = None
     split: str | None = None
+    transcripts: str | None = None
+    skip: Annotated[int, Field(ge=0)] = 0
+    first: Annotated[int, Field(ge=1)] | None = None
 
 
 Model = TypeVar("Model", bound=Strict)

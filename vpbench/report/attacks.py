@@ -1,6 +1,7 @@
 """The table of every attacker against every system."""
 
 from vpbench.pipeline.plan import CONDITIONS
+from vpbench.report.access import access
 from vpbench.report.leaderboard import label, title, with_interval
 from vpbench.report.table import Table
 from vpbench.report.verdict import Evidence
@@ -17,8 +18,7 @@ def attacks_table(evidence: Evidence) -> Table:
             if name in facts.not_applicable:
                 cells = ["not applicable"] * 2
             heard = "its output" if attacker.trained else "original"
-            shared = facts.plugin and not set(facts.plugin.encoders).isdisjoint(attacker.encoders)
-            if shared:
-                heard += " (same backbone)" if attacker.trained else " (white box)"
+            if shared := access(evidence.record, system, name):
+                heard += f" ({shared})"
             table.rows.append([label(system), name, heard, *cells])
     return table

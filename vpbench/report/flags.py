@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from vpbench.protocol.schema import CONTROL
+from vpbench.report.access import opposed
 from vpbench.report.record import AttackerFacts
 from vpbench.report.verdict import Evidence
 
@@ -47,10 +48,9 @@ def _weak_attack(evidence: Evidence, system: str) -> Iterator[str]:
     record, strongest = evidence.record, evidence.strongest(system)
     if not evidence.strongest(system, trained=True):
         yield "no attacker was trained on its output, so its privacy is probably overstated"
-    plugin = record.systems[system].plugin
     faced = [a for name, a in record.attackers.items() if evidence.attack(system, name, "unlink")]
     encoders = {name for attacker in faced for name in attacker.encoders}
-    if plugin and encoders and encoders <= set(plugin.encoders):
+    if encoders and encoders <= opposed(record, system):
         yield "it was attacked only through encoders that it was optimised against (white box)"
     if strongest and (best := evidence.strongest(CONTROL)) and best.strength <= POOR_CLEAR_EER:
         clear = evidence.attack(CONTROL, strongest.attacker, "unlink")

@@ -17,25 +17,21 @@ from vpbench.keys import digest
 from vpbench.pipeline.attack_tasks import ESTIMATES
 from vpbench.pipeline.fit_task import LOG
 from vpbench.pipeline.plan import SystemPlan
+from vpbench.protocol.layout import TRAINING_FIGURES
 from vpbench.report.record import AudioFacts, Figure, Record
-
-# What a fit logs under these names goes to results.csv, with its last value.
-TRAINING_FIGURES = (
-    "source_ver",
-    "source_ver_chance",
-    "target_ver",
-    "target_probe_ver",
-    "target_ver_chance",
-)
 
 
 @dataclass
 class Gathered:
-    """`files` maps a path in the run's folder to its text, or to a stored file to copy."""
+    """`files` maps a path in the run's folder to its text, or to a stored file to copy.
+
+    Those in `exported` are trained weights. A protocol may name them, so no later run removes them.
+    """
 
     record: Record
     figures: list[Figure] = field(default_factory=list)
     files: dict[str, str | Path] = field(default_factory=dict)
+    exported: set[str] = field(default_factory=set)
 
 
 def gather(
@@ -50,6 +46,8 @@ def gather(
         facts.failures += dict.fromkeys(
             failures[g.key].message for g in plan.goals if g.key in failures
         )
+        if plan.fit and plan.fit.key not in failures:
+            _add_fit(run, system, plan.fit, plan.exports)
         work = seconds = 0.0
         for dataset, output in plan.audio.items():
             if output.key not in failures:
@@ -106,15 +104,28 @@ def _add_attack(
         run.files[_path("scores", system, dataset, attacker, condition, *seed)] = file
 
 
+def _add_fit(run: Gathered, system: str, fit: Output, exports: str) -> None:
+    stem = f"training/{file_name(system)}"
+    if log := read_json(fit.folder / LOG):
+        run.files[f"{stem}.csv"] = _log_text(log)
+    if exports and (file := fit.folder / "state" / exports).is_file():
+        run.files[stem + file.suffix] = file
+        run.exported.add(stem + file.suffix)
+
+
+def _log_text(rows: list[dict[str, float]]) -> str:
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([round(row[name], 6) if name in row else None for name in header] for row in rows)
+    return csv_text(header, cells)
+
+
 def _add_training(
     run: Gathered, system: str, attacker: str, logs: list[list[dict[str, float]]]
 ) -> None:
     rows = [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]
     if not rows:
         return
-    header = list(dict.fromkeys(name for row in rows for name in row))
-    cells = ([round(row[name], 6) if name in row else None for name in header] for row in rows)
-    run.files[_path("training", system, attacker)] = csv_text(header, cells)
+    run.files[_path("training", system, attacker)] = _log_text(rows)
     finals = [{name: value for row in log for name, value in row.items()} for log in logs]
     for name in TRAINING_FIGURES:
         if values := [final[name] for final in finals if name in final]:

@@ -1,5 +1,6 @@
 """The ranking of the systems on each evaluation set, as rows of data and as a table to read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,11 @@ CONDITION_NAMES = {"deid": "de-id", "unlink": "unlink"}
 METRIC_NAMES = {
     "wer": "WER",
     "wer_vs_original": "WER vs original",
+    "cer": "CER",
+    "cer_vs_original": "CER vs original",
+    "snr": "SNR (dB)",
     "pesq_wb": "PESQ wb",
+    "pesq_nb": "PESQ nb",
     "pesq_raw": "PESQ raw",
 }
 CSV_ONLY = ("pesq_nb",)  # pesq_raw is the same judgement on another scale
@@ -123,7 +128,9 @@ def leaderboard_table(evidence: Evidence) -> Table:
 
 def title(evidence: Evidence) -> str:
     facts = evidence.record.evals[evidence.dataset]
-    kind = {"same-gender": "same-gender ", "list": "listed "}.get(facts.rule, "")
+    kind = {"same-gender": "same-gender ", "list": "listed ", "pairs": "listed "}.get(
+        facts.rule, ""
+    )
     group = "pooled" if evidence.group == "all" else "mean of the genders"
     count = facts.target_trials + facts.nontarget_trials
     return f"{evidence.record.name}, {evidence.dataset}: {count:,} {kind}trials, {group}"
@@ -145,8 +152,11 @@ def with_interval(attack: Attack | None) -> str:
 def _number(figure: Figure | None) -> str:
     if figure is None:
         return "-"
-    is_rate = "wer" in figure.metric or figure.attacker
-    return f"{figure.value:.{1 if is_rate else 2}f}"
+    return f"{figure.value:.{decimals(figure.metric)}f}"
+
+
+def decimals(metric: str) -> int:
+    return 1 if re.search(r"(^|_)(wer|cer|eer|ver|snr)($|[_:])", metric) else 2
 
 
 def _notes(evidence: Evidence, standing: Standing) -> list[str]:

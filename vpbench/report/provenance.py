@@ -10,6 +10,7 @@ from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import digest
 from vpbench.pipeline.configure import Entry
 from vpbench.pipeline.setup import Setup
+from vpbench.protocol.layout import Layout
 from vpbench.protocol.schema import CONTROL
 from vpbench.report.record import (
     AttackerFacts,
@@ -31,6 +32,7 @@ def describe(setup: Setup, device: str) -> Record:
         note=protocol.note,
         protocol=protocol.model_dump(exclude={"extends"}),
         ranking=protocol.ranking,
+        tables={name: Layout.model_validate(values) for name, values in protocol.tables.items()},
         device=device,
         versions={"vpbench": vpbench.__version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in PACKAGES},
@@ -53,6 +55,9 @@ def _plugin(entry: Entry) -> PluginFacts:
         files=entry.file_hashes,
         encoders=entry.encoders,
         variant=entry.traits.variant,
+        marks=list(entry.spec.recipe.marks)
+        if entry.kind == "encoder" and entry.spec
+        else entry.traits.marks,
     )
 
 
@@ -87,6 +92,14 @@ def _set(utterances: Sequence[Utterance]) -> SetFacts:
     )
 
 
+def _on_both_sides(trials: Trials) -> int:
+    """With single utterances as models, only a recording that is compared with itself counts."""
+    if trials.rule == "pairs":
+        pairs = ((trials.enrol[i].sha256, trials.trial[j].sha256) for i, j in trials.listed)
+        return len({ours for ours, theirs in pairs if ours == theirs})
+    return len({u.sha256 for u in trials.enrol} & {u.sha256 for u in trials.trial})
+
+
 def _eval(trials: Trials) -> EvalFacts:
     is_target = trials.is_target()
     return EvalFacts(
@@ -95,6 +108,6 @@ def _eval(trials: Trials) -> EvalFacts:
         rule=trials.rule,
         target_trials=int(is_target.sum()),
         nontarget_trials=int((~is_target).sum()),
-        on_both_sides=len({u.sha256 for u in trials.enrol} & {u.sha256 for u in trials.trial}),
+        on_both_sides=_on_both_sides(trials),
         hash=trials.key,
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from vpbench.protocol.layout import Layout
 from vpbench.protocol.schema import Ranking
 
 FORMAT = 1
@@ -26,7 +27,10 @@ class Figure:
 
 
 class PluginFacts(BaseModel):
-    """`source` hashes its code, and `files` has a hash for each model or file that it reads."""
+    """`source` hashes its code, and `files` has a hash for each model or file that it reads.
+
+    `marks` are an encoder's own, or those of the encoders that a system was optimised against.
+    """
 
     use: str
     options: dict[str, Any] = {}
@@ -35,6 +39,7 @@ class PluginFacts(BaseModel):
     files: dict[str, str] = {}
     encoders: list[str] = []
     variant: str = ""
+    marks: list[str] = []
 
 
 class AudioFacts(BaseModel):
@@ -97,6 +102,7 @@ class Record(BaseModel):
     note: str = ""
     protocol: dict[str, Any] = {}
     ranking: Ranking = Ranking()
+    tables: dict[str, Layout] = {}
     device: str = "cpu"
     versions: dict[str, str] = {}
     data: dict[str, SetFacts] = {}

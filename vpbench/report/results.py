@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from vpbench.csvfile import csv_text, read_csv
 from vpbench.files import read_json
-from vpbench.problems import Place, path_suggestion, refuse
+from vpbench.problems import Place, path_suggestion, refuse, suggestion
+from vpbench.protocol.layout import BUILT_IN
 from vpbench.report.attacks import attacks_table
+from vpbench.report.declared import DeclaredTable
 from vpbench.report.leaderboard import leaderboard_rows, leaderboard_table
 from vpbench.report.record import FORMAT, Figure, Record
 from vpbench.report.table import Table
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     import pandas
 
 Format = Literal["csv", "latex", "markdown"]
-TableName = Literal["leaderboard", "attacks"]
 
 
 class Results:
@@ -44,7 +45,12 @@ class Results:
         """What went wrong, for each system where something did."""
         return {name: s.failures for name, s in self._record.systems.items() if s.failures}
 
-    def text(self, format: Format, table: TableName = "leaderboard") -> str:
+    @property
+    def table_names(self) -> list[str]:
+        """What `text` takes: leaderboard, attacks, and the protocol's `tables`."""
+        return [*BUILT_IN, *self._record.tables]
+
+    def text(self, format: Format, table: str = "leaderboard") -> str:
         """A table, as it is in the run's folder."""
         tables = self._tables(table)
         if format != "csv":
@@ -53,10 +59,21 @@ class Results:
         if table == "leaderboard":
             rows = leaderboard_rows(self._sets)
             return csv_text(list(rows[0]), (list(row.values()) for row in rows))
+        if table in self._record.tables:
+            return self._declared(table).csv()
         by_set = zip(self._record.evals, tables, strict=True)
         return csv_text(["Set", *tables[0].header], ([s, *r] for s, t in by_set for r in t.rows))
 
-    def _tables(self, table: TableName = "leaderboard") -> list[Table]:
+    def _declared(self, name: str) -> DeclaredTable:
+        return DeclaredTable(name, self._record, {e.dataset: e for e in self._sets})
+
+    def _tables(self, table: str = "leaderboard") -> list[Table]:
+        if table not in self.table_names:
+            raise refuse(
+                f"{self.folder} has no table {table!r}.{suggestion(table, self.table_names)}"
+            )
+        if table in self._record.tables:
+            return [self._declared(table).table()]
         make = {"leaderboard": leaderboard_table, "attacks": attacks_table}[table]
         return [make(evidence) for evidence in self._sets]
 

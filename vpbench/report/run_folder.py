@@ -7,7 +7,7 @@ from pathlib import Path
 from vpbench.files import atomic, check_writable, write_json
 from vpbench.problems import refuse, some
 from vpbench.report.flags import dataset_flags, system_flags
-from vpbench.report.gather import Gathered
+from vpbench.report.gather import Gathered, file_name
 from vpbench.report.record import Record
 from vpbench.report.results import Format, Results, read_record
 
@@ -38,14 +38,15 @@ def write_run_folder(folder: Path, run: Gathered) -> Results:
     results = Results(folder, record, run.figures)
     for format, suffix in SUFFIXES.items():
         files[f"leaderboard.{suffix}"] = results.text(format)
-        files[f"tables/attacks.{suffix}"] = results.text(format, "attacks")
+        for table in results.table_names[1:]:
+            files[f"tables/{file_name(table)}.{suffix}"] = results.text(format, table)
     record.figures = len(run.figures)
     record.flags = {
         e.dataset: {name: [*system_flags(e, name), *dataset_flags(e)] for name in record.systems}
         for e in results._sets
     }
     stale = set(read_record(folder).files) - files.keys()
-    record.files = sorted({*files, *stale})
+    record.files = sorted({*files, *stale} - run.exported)
     _save(folder, record)
     for name, content in files.items():
         with atomic(folder / name) as temporary:
@@ -58,7 +59,7 @@ def write_run_folder(folder: Path, run: Gathered) -> Results:
             path.unlink(missing_ok=True)
             with suppress(OSError):
                 path.parent.rmdir()
-    record.complete, record.files = True, sorted(files)
+    record.complete, record.files = True, sorted(files.keys() - run.exported)
     _save(folder, record)
     return results
 

@@ -9,6 +9,8 @@ from vpbench.metrics.eer import folded
 from vpbench.pipeline.plan import CONDITIONS
 from vpbench.report.record import Figure, Record
 
+ERROR_RATES = ("wer", "cer", "wer_vs_original", "cer_vs_original")
+
 
 @dataclass(frozen=True)
 class Attack:
@@ -63,7 +65,8 @@ class Evidence:
         return min(filter(None, attacks), key=lambda attack: attack.strength, default=None)
 
     def word_errors(self, system: str) -> Figure | None:
-        return self.figure(system, "wer") or self.figure(system, "wer_vs_original")
+        """Or character errors, in a language without spaces."""
+        return next(filter(None, (self.figure(system, name) for name in ERROR_RATES)), None)
 
     def reasons_not_to_rank(self, system: str) -> list[str]:
         """A missing attack must never improve a rank, and privacy without speech is empty."""
@@ -75,9 +78,8 @@ class Evidence:
         if (audio := facts.audio.get(self.dataset)) and audio.silent > audio.utterances / 2:
             reasons.append("its output is silent")
         elif (errors := self.word_errors(system)) and errors.value > ceiling:
-            reasons.append(
-                f"unintelligible: WER {errors.value:.1f} is past the ceiling of {ceiling:g}"
-            )
+            rate = f"{errors.metric[:3].upper()} {errors.value:.1f}"
+            reasons.append(f"unintelligible: {rate} is past the ceiling of {ceiling:g}")
         if not reasons and not self.strongest(system):
             reasons.append("no attacker was run on it")
         return reasons

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from vpbench.data.utterance import Utterance
+from vpbench.data.audio import SAMPLE_RATE
+from vpbench.data.utterance import Utterance, speaker_faults
 from vpbench.keys import seed_of
 from vpbench.plugins.inputs import Array, Clip
 from vpbench.training.recipe import Recipe
@@ -33,10 +34,9 @@ def validation_ids(utterances: Iterable[Utterance], share: float) -> set[str]:
 
 
 def recipe_faults(recipe: Recipe, train: Sequence[Utterance]) -> list[str]:
-    """An absent training set is the runner's to report."""
+    if faults := speaker_faults(train):
+        return faults
     held = validation_ids(train, recipe.validation)
-    if train and (len({utterance.speaker for utterance in train}) < 2 or not held):
-        return ["data.train needs at least two speakers, and more than one utterance of some"]
     if train and (left := len(train) - len(held)) < recipe.batch:
         return [
             f"data.train has {left} utterances after validation, fewer than one batch of "
@@ -49,6 +49,14 @@ def crop(values: Array, length: int, position: float) -> Array:
     """`length` rows from `position`; what is shorter is repeated."""
     start = round(position * max(0, len(values) - length))
     return values[(start + np.arange(length)) % len(values)]
+
+
+def audio_chunk(clip: Clip, seconds: float, position: float) -> Array:
+    length = round(seconds * SAMPLE_RATE)
+    start = round(position * max(0, clip.utterance.seconds * SAMPLE_RATE - length))
+    excerpt = clip.excerpt(start, start + length)
+    # An anonymizer may have shortened it.
+    return excerpt if len(excerpt) == length else crop(clip.audio, length, position)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from vpbench.data.audio import SAMPLE_RATE
 from vpbench.models.state import load_weights, save_weights
 from vpbench.plugins.contracts import Encoder
 from vpbench.plugins.inputs import Array, Clip, Data, Training
-from vpbench.training.chunks import crop, recipe_faults
+from vpbench.training.chunks import audio_chunk, crop, recipe_faults
 from vpbench.training.loop import Trainer
 from vpbench.training.recipe import Objective, Recipe
 
@@ -39,6 +39,10 @@ class NeuralEncoder(Encoder):
     def parallel_fit(self) -> bool:
         return self.learns
 
+    @property
+    def has_gradients(self) -> bool:
+        return not self.has_features or type(self).embed_tensor is not NeuralEncoder.embed_tensor
+
     def check(self, data: Data) -> Sequence[str]:
         return recipe_faults(self.recipe, data.train) if self.learns else ()
 
@@ -55,11 +59,7 @@ class NeuralEncoder(Encoder):
         """That many seconds of the network's input, from `position` between 0 and 1."""
         if self.has_features:
             return crop(clip.features(self), round(seconds * self.frame_rate), position)
-        length = round(seconds * SAMPLE_RATE)
-        start = round(position * max(0, clip.utterance.seconds * SAMPLE_RATE - length))
-        excerpt = clip.excerpt(start, start + length)
-        # An anonymizer may have shortened it.
-        return excerpt if len(excerpt) == length else crop(clip.audio, length, position)
+        return audio_chunk(clip, seconds, position)
 
     def embed(self, clip: Clip) -> Array:
         if self.has_features:

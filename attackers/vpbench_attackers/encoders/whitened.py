@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from vpbench import Clip, Data, Encoder, Training
+from vpbench.data.utterance import speaker_faults
 from vpbench.models.whitening import Whitening
 from vpbench.plugins.inputs import Array
-from vpbench_attackers.backend import check_speakers
 
 
 class WhitenedEncoder(Encoder):
@@ -17,7 +17,7 @@ class WhitenedEncoder(Encoder):
     shrinkage: float
 
     def check(self, data: Data) -> Sequence[str]:
-        return check_speakers(data.train)
+        return speaker_faults(data.train)
 
     def fit(self, training: Training) -> None:
         vectors = np.stack([clip.features(self) for clip in training.clips])

@@ -1,0 +1,111 @@
+"""The anonymizer: its three losses, and how it is trained."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from vpbench import Audio, Clip, Training
+from vpbench.training.muon import Muon
+from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
+from vpbench_anonymizers.adversarial.opponents import Embeddings, similarity
+from vpbench_anonymizers.adversarial.pieces import in_pieces
+from vpbench_anonymizers.adversarial.schedule import Schedule, train
+from vpbench_anonymizers.batch_mean.generator import Generator
+from vpbench_anonymizers.batch_mean.loudness import perceptual_loss
+
+#: Longer speech goes through in pieces, and training sees the positions of this much.
+LONGEST_SECONDS = 6
+PERCEPTUAL_SCALE = 0.04
+MATRIX_RATE, OUTPUT_RATE = 17, 30  # times train.rate
+
+Weight = Annotated[float, Field(ge=0)]
+
+
+@dataclass
+class BatchMean(LearnedPerturbation[Generator]):
+    """A Conformer that perturbs speech towards one shared pseudo-speaker (Chen et al. 2025).
+
+    encoder: an entry of `encoders` to train against, or a list of them.
+    weights: a trained generator's file. With `train` too, training goes on from it.
+    train: keys that differ from the default: 100,000 steps, batch 64, rate 3e-3.
+    purifiers: half the steps of the training put the speech through one of these.
+    blocks: by default 6, or what `weights` has.
+    hidden: the width of the feed-forward branches. By default 1024, or what `weights` has.
+    strength: the perturbation's deviation over the bins. By default 0.02, or what `weights` has.
+    dropout: of each branch.
+    chunk_seconds: of each utterance in a batch.
+    perceptual_weight: of the loss that keeps the sound.
+    angular_weight: of the loss that moves each embedding away from its original.
+    batch_mean_weight: of the loss that pulls a batch's embeddings together. 0 is the ablation.
+    """
+
+    blocks: Annotated[int, Field(ge=1, le=24)] | None = None
+    hidden: Annotated[int, Field(ge=1, le=8192)] | None = None
+    strength: Annotated[float, Field(gt=0, le=1)] | None = None
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    chunk_seconds: Annotated[float, Field(ge=0.5, le=LONGEST_SECONDS)] = 2.0
+    perceptual_weight: Weight = 0.5
+    angular_weight: Weight = 0.15
+    batch_mean_weight: Weight = 0.35
+
+    method = "batch-mean"
+    preset = Schedule(batch=64, rate=3e-3)
+    published = {"blocks": 6, "hidden": 1024, "strength": 0.02}  # noqa: RUF012
+
+    def differences(self) -> list[str]:
+        found = ["our own perceptual loss", *super().differences()]
+        if self.learns and not self.batch_mean_weight:
+            found.append("no batch-mean loss")
+        return found
+
+    def network(self) -> Generator:
+        return Generator(dropout=self.dropout, **self.shape)
+
+    def loss(self, perceptual: Tensor, angular: Tensor, batch_mean: Tensor) -> Tensor:
+        return (
+            self.perceptual_weight * perceptual
+            + self.angular_weight * angular
+            - self.batch_mean_weight * batch_mean
+        )
+
+    def optimise(self, network: Generator, training: Training) -> None:
+        def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
+            latest = round(100 * (LONGEST_SECONDS - self.chunk_seconds))  # in frames
+            first_frames = torch.from_numpy(rng.integers(0, latest + 1, (len(audio), 1)))
+            perturbed = network(audio, first_frames.to(audio.device))
+            before, after = self.embeddings(audio, perturbed, rng)
+            terms = {
+                "perceptual": PERCEPTUAL_SCALE * perceptual_loss(audio, perturbed),
+                "angular": similarity(before, after).mean(),
+                "batch_mean": batch_mean_similarity(after),
+            }
+            return {"loss": self.loss(**terms), **terms}
+
+        optimisers = _optimisers(network, self.schedule.rate)
+        train(network, optimisers, losses, self.schedule, self.chunk_seconds, training, self.device)
+
+    @torch.no_grad()
+    def anonymize(self, clip: Clip) -> Audio:
+        return in_pieces(self.generator, clip.audio, LONGEST_SECONDS, self.device)
+
+
+def batch_mean_similarity(embeddings: Embeddings) -> Tensor:
+    """The mean cosine of a batch's embeddings with their own mean."""
+    return similarity(embeddings, [batch.mean(dim=0, keepdim=True) for batch in embeddings]).mean()
+
+
+def _optimisers(network: Generator, rate: float) -> list[torch.optim.Optimizer]:
+    """The last layer learns fastest: it must outweigh the input, which is 16 times a magnitude."""
+    last = set(network.last_layer.parameters())
+    matrices = [p for p in network.parameters() if p.ndim == 2 and p not in last]
+    others = [p for p in network.parameters() if p.ndim != 2 and p not in last]
+    groups = [
+        {"params": others},
+        {"params": network.last_layer.parameters(), "lr": OUTPUT_RATE * rate},
+    ]
+    adam = torch.optim.Adam(groups, rate, betas=(0.9, 0.98))
+    return [adam, Muon(matrices, {"lr": MATRIX_RATE * rate})]

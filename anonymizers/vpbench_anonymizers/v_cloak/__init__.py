@@ -1,0 +1,1 @@
+"""Deng et al. 2023, "V-Cloak", in its released, untargeted form."""

@@ -1,0 +1,59 @@
+"""The psychoacoustic loss (Qin et al. 2019): what a perturbation adds above what speech masks."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from vpbench import SAMPLE_RATE
+from vpbench.models.spectra import power
+from vpbench.plugins.inputs import Array
+
+FFT, HOP, LOUDEST = 2048, 512, 96.0
+HERTZ = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
+BARKS = 13 * np.arctan(0.00076 * HERTZ) + 3.5 * np.arctan((HERTZ / 7500) ** 2)
+_KHZ = np.maximum(HERTZ, 20) / 1000  # the formula has no value at 0 Hz
+QUIET = 3.64 * _KHZ**-0.8 - 6.5 * np.exp(-0.6 * (_KHZ - 3.3) ** 2) + 0.001 * _KHZ**4 - 12
+
+
+def masking_loss(original: Tensor, delta: Tensor) -> Tensor:
+    """The mean excess of the perturbation's power over the threshold, for [batch, samples]."""
+    speech = _power(original)
+    scale = 10 ** (LOUDEST / 10) / speech.amax(dim=(1, 2), keepdim=True).clamp(min=1e-3)
+    frames = (speech * scale).flatten(0, 1).double().cpu().numpy()
+    thresholds = delta.new_tensor(np.stack([threshold(frame) for frame in frames]))
+    return (_power(delta) * scale - thresholds.view_as(speech)).relu().mean()
+
+
+def _power(audio: Tensor) -> Tensor:
+    """[batch, frames, bins]."""
+    window = torch.hann_window(FFT, device=audio.device)
+    return power(torch.fft.rfft(audio.unfold(1, FFT, HOP) * window))
+
+
+@numba.njit
+def threshold(powers: Array) -> Array:
+    """One frame's masking threshold. Both are powers, with the recording's loudest at 96 dB."""
+    total = 10 ** (QUIET / 10)
+    for i, level in maskers(powers):
+        peak = 10 ** ((level - 6.025 - 0.275 * BARKS[i]) / 10)
+        upper_slope = -27 + 0.37 * max(level - 40, 0.0)
+        for k in range(len(total)):
+            decibels = (BARKS[k] - BARKS[i]) * (27 if k < i else upper_slope)
+            if decibels > -150:
+                total[k] += peak * np.exp(decibels * (np.log(10) / 10))
+    return total
+
+
+@numba.njit
+def maskers(powers: Array) -> list[tuple[int, float]]:
+    """(bin, dB) of each local maximum with its neighbours. Within 0.5 Bark the weaker goes."""
+    found = [(0, 0.0)][:0]  # typed for numba
+    for i in range(1, len(powers) - 1):
+        if powers[i - 1] < powers[i] > powers[i + 1]:
+            level = 10 * np.log10(powers[i - 1] + powers[i] + powers[i + 1])
+            if not found or BARKS[i] - BARKS[found[-1][0]] >= 0.5:
+                found.append((i, level))
+            elif level > found[-1][1]:
+                found[-1] = (i, level)
+    return found

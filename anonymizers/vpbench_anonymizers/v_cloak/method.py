@@ -1,0 +1,100 @@
+"""The anonymizer: its losses, its training, and the tiling of long audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
+from vpbench.models.frames import FrameModel, FramesModel, frames_faults
+from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
+from vpbench_anonymizers.adversarial.opponents import similarity
+from vpbench_anonymizers.adversarial.schedule import Schedule, train
+from vpbench_anonymizers.v_cloak.masking import masking_loss
+from vpbench_anonymizers.v_cloak.wave_u_net import (
+    CONTEXT,
+    SAMPLES_IN,
+    SAMPLES_OUT,
+    WaveUNet,
+    centre,
+)
+
+PEAK = 0.55  # the network hears speech scaled to this
+
+
+@dataclass
+class VCloak(LearnedPerturbation[WaveUNet]):
+    """A Wave-U-Net that perturbs the waveform in one pass (Deng et al. 2023).
+
+    encoder: an entry of `encoders` to train against, or a list of them.
+    weights: a trained generator's file. With `train` too, training goes on from it.
+    train: keys that differ from the default: 100,000 steps, batch 192, rate 4e-4.
+    purifiers: half the steps of the training put the speech through one of these.
+    width: of the first level, a multiple of 8. By default 32, or what `weights` has.
+    epsilon: the most that a sample changes.
+    recogniser: the wav2vec 2.0 or Whisper model whose frames should stay as they were.
+    layer: which of its blocks gives those frames.
+    """
+
+    width: Annotated[int, Field(ge=8, le=128, multiple_of=8)] | None = None
+    epsilon: Annotated[float, Field(gt=0, le=1)] = 0.1
+    recogniser: FramesModel = Path("openai/whisper-base")
+    layer: Annotated[int, Field(ge=0)] = 4
+
+    method = "v-cloak"
+    preset = Schedule(batch=192, rate=4e-4)
+    published = {"width": 32}  # noqa: RUF012
+
+    def differences(self) -> list[str]:
+        return ["another recogniser than DeepSpeech in its loss", *super().differences()]
+
+    def check(self, data: Data) -> Sequence[str]:
+        return [*super().check(data), *frames_faults(self.recogniser, [self.layer])]
+
+    def network(self) -> WaveUNet:
+        return WaveUNet(**self.shape)
+
+    def optimise(self, network: WaveUNet, training: Training) -> None:
+        recogniser = FrameModel(self.recogniser, [self.layer]).to(self.device)
+
+        def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
+            audio = audio * PEAK / audio.abs().amax(dim=1, keepdim=True).clamp(min=1e-4)
+            epsilon = rng.normal(0.0755, 0.0745, (len(audio), 1)).clip(0.001, 0.15)
+            original, delta = centre(audio, SAMPLES_OUT), network(audio, audio.new_tensor(epsilon))
+            terms = {
+                "speaker": similarity(*self.embeddings(original, original + delta, rng)).mean(),
+                "norm": delta.norm(dim=1).mean(),
+                "recogniser": mse_loss(recogniser(original + delta), recogniser(original)),
+                "masking": masking_loss(original, delta),
+            }
+            return {"loss": total_loss(**terms), **terms}
+
+        adam = torch.optim.Adam(network.parameters(), self.schedule.rate, betas=(0.5, 0.999))
+        seconds = SAMPLES_IN / SAMPLE_RATE
+        train(network, [adam], losses, self.schedule, seconds, training, self.device)
+
+    @torch.no_grad()
+    def anonymize(self, clip: Clip) -> Audio:
+        audio = clip.audio
+        scale = float(np.abs(audio).max()) / PEAK
+        if not scale:
+            return audio
+        padded = np.pad(audio / scale, (CONTEXT, SAMPLES_IN))
+        epsilon = torch.tensor([[self.epsilon]], device=self.device)
+        for start in range(0, len(audio), SAMPLES_OUT):
+            tile = torch.from_numpy(padded[None, start : start + SAMPLES_IN]).to(self.device)
+            delta = (scale * self.generator(tile, epsilon)).clamp(-epsilon, epsilon)
+            audio[start : start + SAMPLES_OUT] += delta[0, : len(audio) - start].cpu().numpy()
+        return audio
+
+
+def total_loss(speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor) -> Tensor:
+    """Quality counts for more as the mean cosine, `speaker`, falls."""
+    a, b = (1, 1e-4) if speaker < 0.15 else (0.8, 7e-5) if speaker < 0.3 else (0.5, 1e-6)
+    return 20 * (speaker + 0.2).relu() + 0.1 * norm + a * recogniser + b * masking

@@ -1,0 +1,71 @@
+"""The Wave-U-Net with its throttle. No convolution is padded, so the output is a central part."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv1d, conv_transpose1d, pad
+
+SAMPLES_IN, SAMPLES_OUT = 41_641, 32_089
+CONTEXT = (SAMPLES_IN - SAMPLES_OUT) // 2
+LEVELS, STRIDE, TAPS = 6, 4, 15
+
+
+def conv(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv1d(inputs, outputs, 5), nn.GroupNorm(outputs // 8, outputs), nn.ReLU(inplace=True)
+    )
+
+
+class WaveUNet(nn.Module):
+    """`width` is that of the first level. Each level below has twice as much."""
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+        widths = [width << level for level in range(LEVELS)]
+        steps = list(pairwise(widths))
+        self.to_skip = nn.ModuleList(conv(1 if c == width else c, c) for c, _ in steps)
+        self.to_lower = nn.ModuleList(conv(c, lower) for c, lower in steps)
+        self.bottom = conv(widths[-1], widths[-1])
+        self.from_lower = nn.ModuleList(conv(lower, c) for c, lower in steps)
+        self.from_both = nn.ModuleList(conv(2 * c, c) for c, _ in steps)
+        self.output = nn.Conv1d(width, 1, 1)
+        self.throttle = nn.Linear(1, len(steps))
+
+    def forward(self, audio: Tensor, epsilon: Tensor) -> Tensor:
+        """[batch, 41641] and [batch, 1] to the perturbation of the central 32,089 samples."""
+        gains, skips, state = self.throttle(epsilon), [], audio[:, None]
+        for to_skip, to_lower in zip(self.to_skip, self.to_lower, strict=True):
+            skips.append(to_skip(state))
+            state = decimate(to_lower(skips[-1]))
+        state = self.bottom(state)
+        for level in reversed(range(len(skips))):
+            state = self.from_lower[level](interpolate(state))
+            skip = gains[:, level, None, None] * centre(skips[level], state.shape[2])
+            state = self.from_both[level](torch.cat([skip, state], dim=1))
+        delta: Tensor = self.output(state)[:, 0] - centre(audio, SAMPLES_OUT)
+        return delta.clamp(-epsilon, epsilon)
+
+
+def centre(values: Tensor, length: int) -> Tensor:
+    start = (values.shape[-1] - length) // 2
+    return values[..., start : start + length]
+
+
+def decimate(state: Tensor) -> Tensor:
+    padded = pad(state, (TAPS // 2, TAPS // 2), "reflect")
+    return conv1d(padded, _low_pass(state), stride=STRIDE, groups=state.shape[1])
+
+
+def interpolate(state: Tensor) -> Tensor:
+    """n samples become 4(n - 1) + 1."""
+    padded, taps = pad(state, (2, 2), "reflect"), STRIDE * _low_pass(state)
+    stretched = conv_transpose1d(padded, taps, stride=STRIDE, groups=state.shape[1])
+    return centre(stretched, STRIDE * (state.shape[2] - 1) + 1)
+
+
+def _low_pass(state: Tensor) -> Tensor:
+    """A Hamming-windowed sinc for each channel."""
+    taps = torch.sinc((torch.arange(TAPS) - TAPS // 2) / STRIDE)
+    taps = taps * torch.hamming_window(TAPS, periodic=False)
+    return (taps / taps.sum()).to(state).repeat(state.shape[1], 1, 1)

@@ -1,0 +1,125 @@
+"""The `tables` of a protocol: which figure stands in which row and column."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vpbench.plugins.validation import Keys
+from vpbench.problems import Problems, suggestion
+from vpbench.protocol.document import Document
+from vpbench.protocol.schema import CONTROL, Strict, name_fault, parse
+
+BUILT_IN = ("leaderboard", "attacks")
+EERS = ["deid_eer", "unlink_eer"]
+#: What a fit logs under these names goes to results.csv, with its last value.
+TRAINING_FIGURES = (
+    "source_ver",
+    "source_ver_chance",
+    "target_ver",
+    "target_probe_ver",
+    "target_ver_chance",
+)
+ATTACK_METRICS = (*EERS, *(f"{name}_sd" for name in EERS), *TRAINING_FIGURES)
+
+Names = Annotated[list[str], Field(min_length=1)]
+
+
+class Selector(Strict):
+    """A cell takes each key from its column, else its row, else its table.
+
+    Several attackers give their mean. Several metrics stand side by side.
+    """
+
+    system: str | None = None
+    dataset: str | None = None
+    attacker: str | Names | None = None
+    metric: str | Names | None = None
+    group: Literal["all", "f", "m", "mean"] | None = None
+
+    def over(self, other: "Selector") -> "Selector":
+        values = {name: getattr(self, name) or getattr(other, name) for name in SELECTING}
+        return Selector(**values)
+
+    @property
+    def attackers(self) -> list[str]:
+        return _listed(self.attacker)
+
+    @property
+    def metrics(self) -> list[str]:
+        return _listed(self.metric) or EERS
+
+
+SELECTING = tuple(Selector.model_fields)
+
+
+class Line(Selector):
+    """A row or a column."""
+
+    label: str | None = None
+
+
+Lines = Annotated[list[Line], Field(min_length=1, max_length=200)] | Literal["systems", "attackers"]
+
+
+class Layout(Selector):
+    title: str = ""
+    note: str = ""
+    rows: Lines = "attackers"
+    columns: Lines = "systems"
+    intervals: bool = False
+    decimals: Annotated[int, Field(ge=0, le=6)] | None = None
+
+
+def check_layouts(document: Document, problems: Problems) -> None:
+    tables = document.values.get("tables")
+    for name in tables if isinstance(tables, dict) else ():
+        keys = ("tables", name)
+        if fault := name_fault(name) or (name in BUILT_IN and f"{name!r} is always written"):
+            problems.add(fault, document.place(*keys))
+        known = len(problems)
+        layout = parse(Layout, document, keys, problems)
+        if len(problems) == known:
+            for below, message in dict.fromkeys(_faults(layout, document)):
+                problems.add(f"table {name!r}: {message}", document.place(*keys, *below))
+
+
+def _faults(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
+    yield from _unknown_names(layout, (), document)
+    sides = []
+    for side in ("rows", "columns"):
+        lines = getattr(layout, side)
+        if isinstance(lines, str):
+            sides.append([Selector.model_validate({lines.removesuffix("s"): "any"})])
+            continue
+        sides.append(lines)
+        for i, line in enumerate(lines):
+            yield from _unknown_names(line, (side, i), document)
+    for row, column in ((row, column) for row in sides[0] for column in sides[1]):
+        if both := [key for key in SELECTING if getattr(row, key) and getattr(column, key)]:
+            yield (), f"both a row and a column choose the {both[0]}"
+        cell = column.over(row).over(layout)
+        if not cell.system:
+            yield (), "a cell has no `system`; write `columns: systems` for one column each"
+        for metric in cell.metrics:
+            if cell.attacker and metric not in ATTACK_METRICS:
+                yield (), f"an attacker has no {metric!r}.{suggestion(metric, ATTACK_METRICS)}"
+            elif not cell.attacker and metric in ATTACK_METRICS:
+                yield (), "a cell needs an `attacker`, or the `metric` of a utility entry"
+
+
+def _unknown_names(selector: Selector, at: Keys, document: Document) -> Iterator[tuple[Keys, str]]:
+    """One that the protocol has removed is no fault: its row or column goes with it."""
+    sections = {"system": ["anonymizers"], "attacker": ["attackers"], "dataset": ["data", "eval"]}
+    for key, section in sections.items():
+        entries = document.values
+        for part in section:
+            entries = found if isinstance(found := entries.get(part), dict) else {}
+        known = [CONTROL, *entries] if key == "system" else list(entries)
+        for name in _listed(getattr(selector, key)):
+            if name not in known and not document.removed(*section, name):
+                yield (*at, key), f"there is no {key} {name!r}.{suggestion(name, known)}"
+
+
+def _listed(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []

@@ -1,0 +1,27 @@
+"""How much a system knew of an attacker: a cell that it was optimised for flatters it.
+
+Encoders are compared by their marks: one for the whole set-up, and one for each model file. So a
+second name for an encoder, or a generator from another protocol, hides nothing.
+"""
+
+from vpbench.report.record import Record
+
+WHITE_BOX, SAME_BACKBONE = "white box", "same backbone"
+
+
+def access(record: Record, system: str, attacker: str) -> str:
+    """WHITE_BOX, SAME_BACKBONE, or empty for a black box."""
+    facts = record.attackers[attacker]
+    if not facts.trained and not opposed(record, system, "setup:").isdisjoint(facts.encoders):
+        return WHITE_BOX
+    return "" if opposed(record, system).isdisjoint(facts.encoders) else SAME_BACKBONE
+
+
+def opposed(record: Record, system: str, kind: str = "") -> set[str]:
+    """The encoders that share a mark of that kind with one that it was optimised against."""
+    if not (plugin := record.systems[system].plugin):
+        return set()
+    named = [record.encoders[name] for name in plugin.encoders if name in record.encoders]
+    marks = {mark for facts in (plugin, *named) for mark in facts.marks if mark.startswith(kind)}
+    alike = (name for name, facts in record.encoders.items() if marks.intersection(facts.marks))
+    return {*plugin.encoders, *alike}

@@ -1,0 +1,164 @@
+"""Fills a table that the protocol lays out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+
+from vpbench.csvfile import csv_text
+from vpbench.metrics.eer import folded
+from vpbench.protocol.layout import EERS, Layout, Line, Lines, Selector
+from vpbench.protocol.schema import CONTROL
+from vpbench.report.access import SAME_BACKBONE, WHITE_BOX, access
+from vpbench.report.flags import dataset_flags
+from vpbench.report.leaderboard import METRIC_NAMES, decimals
+from vpbench.report.record import Record
+from vpbench.report.table import Table
+from vpbench.report.verdict import Evidence
+
+MARKS = {WHITE_BOX: "*", SAME_BACKBONE: "+"}
+MARK_NOTES = {
+    WHITE_BOX: "* White box: the system was optimised against this very encoder.",
+    SAME_BACKBONE: "+ Same backbone: it was optimised against weights that this encoder rests on.",
+}
+NAMES = METRIC_NAMES | {"deid_eer": "de-identification EER", "unlink_eer": "unlinkability EER"}
+
+
+@dataclass(frozen=True)
+class Value:
+    metric: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`selector` has every key but the attacker filled in."""
+
+    selector: Selector
+    values: list[Value]
+    access: str
+
+
+class DeclaredTable:
+    """`sets` has the run's figures by evaluation set."""
+
+    def __init__(self, name: str, record: Record, sets: Mapping[str, Evidence]) -> None:
+        self.name, self.layout, self.record, self.sets = name, record.tables[name], record, sets
+        self.rows, self.columns = self._lines(self.layout.rows), self._lines(self.layout.columns)
+        self.cells = [[self._cell(row, column) for column in self.columns] for row in self.rows]
+
+    def table(self) -> Table:
+        header = ["", *map(_label, self.columns)]
+        title = self.layout.title or f"{self.record.name}: {self.name}"
+        table = Table(title, header, "l".ljust(len(header), "r"))
+        for row, cells in zip(self.rows, self.cells, strict=True):
+            table.rows.append([_label(row), *(_text(cell, self.layout) for cell in cells)])
+        table.notes += dict.fromkeys(filter(None, self._notes()))
+        return table
+
+    def csv(self) -> str:
+        """Numbers only, so each of the metrics that stand side by side has a line."""
+        fields = ("value", "low", "high") if self.layout.intervals else ("value",)
+        labels = [_label(column) for column in self.columns]
+        header = [f"{label} {field}".removesuffix(" value") for label in labels for field in fields]
+        lines = []
+        for row, cells in zip(self.rows, self.cells, strict=True):
+            marked = [
+                "; ".join(n for n, cell in zip(labels, cells, strict=True) if cell.access == kind)
+                for kind in MARKS
+            ]
+            for i in range(max((len(cell.values) for cell in cells), default=0)):
+                values = [cell.values[i] if i < len(cell.values) else Value("") for cell in cells]
+                metrics = "; ".join(dict.fromkeys(value.metric for value in values if value.metric))
+                numbers = [getattr(value, field) for value in values for field in fields]
+                lines.append([_label(row), metrics, *numbers, *marked])
+        return csv_text(["row", "metric", *header, "white_box", "same_backbone"], lines)
+
+    def _lines(self, lines: Lines) -> list[Line]:
+        if lines == "systems":
+            lines = [Line(system=name) for name in self.record.systems]
+        elif lines == "attackers":
+            lines = [Line(attacker=name) for name in self.record.attackers]
+        return [line for line in lines if self._is_in_run(line.over(self.layout))]
+
+    def _is_in_run(self, selector: Selector) -> bool:
+        return (
+            selector.system in (None, *self.record.systems)
+            and selector.dataset in (None, *self.sets)
+            and all(name in self.record.attackers for name in selector.attackers)
+        )
+
+    def _cell(self, row: Line, column: Line) -> Cell:
+        chosen = column.over(row).over(self.layout)
+        evidence = self.sets[chosen.dataset or next(iter(self.sets))]
+        system, values = str(chosen.system), []
+        for metric in chosen.metrics:
+            group = chosen.group or (evidence.group if "_eer" in metric else "all")
+            found = [
+                evidence.figures.get((system, a, metric, group)) for a in chosen.attackers or [""]
+            ]
+            figures = [figure for figure in found if figure]
+            if len(figures) < len(found):  # a mean without its strongest attacker would flatter
+                values.append(Value(metric))
+            elif len(figures) == 1:
+                values.append(Value(metric, figures[0].value, figures[0].low, figures[0].high))
+            else:
+                mean = fmean(folded(f.value) if metric in EERS else f.value for f in figures)
+                values.append(Value(metric, round(mean, 6)))
+        kinds = {access(self.record, system, attacker) for attacker in chosen.attackers}
+        kind = next((kind for kind in MARKS if kind in kinds), "")
+        return Cell(chosen.over(Selector(dataset=evidence.dataset)), values, kind)
+
+    def _notes(self) -> Iterator[str]:
+        record, cells = self.record, [cell for row in self.cells for cell in row]
+        yield from (record.note, self.layout.note)
+        for cell in cells:
+            if len(cell.values) > 1:
+                yield f"Cells: {' / '.join(NAMES.get(v.metric, v.metric) for v in cell.values)}."
+        attackers = {name for cell in cells for name in cell.selector.attackers}
+        if attackers:
+            yield "Rates in percent. An EER above 50 leaks as much as 100 minus itself."
+        if any(len(cell.selector.attackers) > 1 for cell in cells):
+            yield "A mean counts such an EER as 100 minus itself."
+        if self.layout.intervals:
+            yield "Brackets: 95% interval over speakers."
+        yield from (note for kind, note in MARK_NOTES.items() if kind in {c.access for c in cells})
+        if attackers and not any(record.attackers[name].trained for name in attackers):
+            yield "No attacker here was trained on the systems' output, so privacy is overstated."
+        for cell in cells:
+            system, evidence = str(cell.selector.system), self.sets[str(cell.selector.dataset)]
+            if cell.selector.attacker:
+                yield from (f"{evidence.dataset}: {flag}." for flag in dataset_flags(evidence))
+            if system != CONTROL:
+                yield from (f"{system}: {why}." for why in evidence.reasons_not_to_rank(system))
+            if (plugin := record.systems[system].plugin) and plugin.variant:
+                yield f"{system} is a variant: {plugin.variant}."
+            for value in cell.values:
+                if not cell.selector.attacker and value.metric not in evidence.metrics:
+                    yield f"The run has no {value.metric!r} on {evidence.dataset}."
+                if value.metric in record.systems[system].missing.get(evidence.dataset, {}):
+                    yield f"{system}: {value.metric} is missing for some utterances."
+
+
+def _label(line: Line) -> str:
+    if line.label is not None:
+        return line.label
+    attackers = ", ".join(line.attackers)
+    metrics = (
+        " / ".join(NAMES.get(metric, metric) for metric in line.metrics) if line.metric else ""
+    )
+    mean = f"mean of {attackers}" if len(line.attackers) > 1 else attackers
+    return ", ".join(filter(None, [line.system, line.dataset, mean, metrics, line.group]))
+
+
+def _text(cell: Cell, layout: Layout) -> str:
+    def number(value: Value) -> str:
+        places = decimals(value.metric) if layout.decimals is None else layout.decimals
+        if value.value is None:
+            return "-"
+        if layout.intervals and value.low is not None:
+            return f"{value.value:.{places}f} [{value.low:.{places}f}, {value.high:.{places}f}]"
+        return f"{value.value:.{places}f}"
+
+    return " / ".join(map(number, cell.values)) + MARKS.get(cell.access, "")
