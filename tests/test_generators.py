@@ -14,7 +14,7 @@ from vpbench_anonymizers.adversarial.magnitude import Spectrogram
 from vpbench_anonymizers.adversarial.opponents import similarity
 from vpbench_anonymizers.batch_mean.generator import Generator, positions
 from vpbench_anonymizers.batch_mean.loudness import band_loss, perceptual_loss
-from vpbench_anonymizers.batch_mean.method import BatchMean, batch_mean_similarity
+from vpbench_anonymizers.batch_mean.method import BatchMean, batch_mean, two_means
 from vpbench_anonymizers.v_cloak import masking
 from vpbench_anonymizers.v_cloak.method import VCloak, total_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import WaveUNet, decimate, interpolate
@@ -69,9 +69,11 @@ def test_the_batch_mean_losses_by_hand():
     before, after = torch.tensor([[1.0, 0], [1, 0]]), torch.tensor([[3.0, 4], [5, 2]])
     angular = (3 / 5 + 5 / 29**0.5) / 2
     together = (24 / 25 + 26 / (5 * 29**0.5)) / 2  # the mean is (4, 3)
-    terms = similarity([before], [after]).mean(), batch_mean_similarity([after])
+    terms = similarity([before], [after]).mean(), batch_mean([after])
     assert [term.item() for term in terms] == pytest.approx([angular, together])
     assert BatchMean(Encoder()).loss(0.2, *terms) == pytest.approx(0.1 + 0.1146 - 0.3370, abs=1e-4)
+    apart = (together + 1 - 4 / 5) / 2  # the means are (4, 3) and (1, 0)
+    assert two_means([torch.cat([after, before])]) == pytest.approx(apart)
     ablated = BatchMean(Encoder(), batch_mean_weight=0)
     assert ablated.loss(0.2, *terms) == pytest.approx(0.1 + 0.15 * angular)
     assert similarity([before, before], [after, before]).mean() == pytest.approx((angular + 1) / 2)

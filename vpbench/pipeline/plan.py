@@ -35,7 +35,7 @@ class SystemPlan:
 
     @property
     def goals(self) -> list[Output]:
-        fits = [fit for fits in ([self.fit], *self.training.values()) for fit in fits if fit]
+        fits = [*filter(None, [self.fit]), *(f for fits in self.training.values() for f in fits)]
         return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
 
 

@@ -125,7 +125,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     ) -> tuple[Embeddings, Embeddings]:
         """Of both, as an attacker would get them. Half the steps draw one of the purifiers."""
         if self.purifiers and rng.random() < 0.5:
-            purifier = self.purifiers[rng.integers(len(self.purifiers))]
+            purifier = self.purifiers[int(rng.integers(len(self.purifiers)))]
             original, perturbed = (purifier.purify_tensor(x, rng) for x in (original, perturbed))
         with torch.no_grad():
             before = self.opponents.embed(original)

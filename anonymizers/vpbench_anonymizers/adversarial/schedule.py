@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -51,7 +51,7 @@ def train(
     peaks, parameters = [group["lr"] for group in groups], list(network.parameters())
     parts = {"network": network} | {f"optimiser {i}": o for i, o in enumerate(optimisers)}
     checkpoint = Checkpoint(training.scratch, parts, device)
-    position = {"step": 0, "log": [], "recent": []} | checkpoint.restore()
+    position: dict[str, Any] = {"step": 0, "log": [], "recent": []} | checkpoint.restore()
     log, recent = position["log"], position["recent"]
     speakers = _by_speaker(training.clips)
     network.train()
@@ -88,6 +88,7 @@ def _batch(
     speakers: Sequence[Sequence[Clip]], size: int, seconds: float, rng: np.random.Generator
 ) -> Tensor:
     """Each chunk is of another speaker, as far as there are enough."""
-    chosen = (speakers[i] for i in np.resize(rng.permutation(len(speakers)), size))
-    chunks = [audio_chunk(own[rng.integers(len(own))], seconds, rng.random()) for own in chosen]
+    chosen = (speakers[i] for i in np.resize(rng.permutation(len(speakers)), size).tolist())
+    clips = [own[int(rng.integers(len(own)))] for own in chosen]
+    chunks = [audio_chunk(clip, seconds, rng.random()) for clip in clips]
     return torch.from_numpy(np.stack(chunks))

@@ -10,9 +10,10 @@ INPUT_GAIN = 16  # the square root of the width
 OUTPUT_GAIN = 20  # of the last layer's first weights, which would else drown in the input
 
 
-class Convolution(nn.Sequential):
+class Convolution(nn.Module):
     def __init__(self, kernel: int = 31) -> None:
-        super().__init__(
+        super().__init__()
+        self.layers = nn.Sequential(
             nn.Conv1d(BINS, 2 * BINS, 1),
             nn.GLU(dim=1),
             nn.Conv1d(BINS, BINS, kernel, padding=kernel // 2, groups=BINS),
@@ -22,7 +23,7 @@ class Convolution(nn.Sequential):
         )
 
     def forward(self, frames: Tensor) -> Tensor:
-        output: Tensor = super().forward(frames.transpose(1, 2))
+        output: Tensor = self.layers(frames.transpose(1, 2))
         return output.transpose(1, 2)
 
 
@@ -65,12 +66,21 @@ class Block(nn.Module):
 
 
 class Generator(nn.Module):
+    """With several pseudo-speakers, which the paper lacks, each has a code that joins the input."""
+
     def __init__(
-        self, blocks: int = 6, hidden: int = 1024, dropout: float = 0.1, strength: float = 0.02
+        self,
+        blocks: int = 6,
+        hidden: int = 1024,
+        dropout: float = 0.1,
+        strength: float = 0.02,
+        pseudo_speakers: int = 1,
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(*(Block(hidden, dropout) for _ in range(blocks)))
         self.strength = strength
+        several = pseudo_speakers > 1
+        self.codes = nn.Parameter(2 * torch.randn(pseudo_speakers, BINS)) if several else None
         with torch.no_grad():
             self.last_layer.weight *= OUTPUT_GAIN
 
@@ -78,12 +88,15 @@ class Generator(nn.Module):
     def last_layer(self) -> nn.Linear:
         return [module for module in self.modules() if isinstance(module, nn.Linear)][-1]
 
-    def forward(self, audio: Tensor, first_frame: Tensor | int = 0) -> Tensor:
-        """[batch, samples] to the same. `first_frame` is where each clip's positions start."""
+    def forward(
+        self, audio: Tensor, first_frame: Tensor | int = 0, pseudo_speaker: Tensor | int = 0
+    ) -> Tensor:
+        """[batch, samples] to the same. The other two are one number, or [batch, 1]."""
         spectrogram = Spectrogram(audio)
         magnitudes = spectrogram.magnitudes.transpose(1, 2)
         steps = first_frame + torch.arange(magnitudes.shape[1], device=audio.device)
-        frames = self.blocks(INPUT_GAIN * magnitudes + positions(steps))
+        code = 0 if self.codes is None else self.codes[pseudo_speaker]
+        frames = self.blocks(INPUT_GAIN * magnitudes + positions(steps) + code)
         return spectrogram.perturbed(self.strength * layer_norm(frames, [BINS]).transpose(1, 2))
 
 

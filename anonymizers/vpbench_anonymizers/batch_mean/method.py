@@ -1,6 +1,7 @@
 """The anonymizer: its three losses, and how it is trained."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -19,7 +20,7 @@ from vpbench_anonymizers.batch_mean.loudness import perceptual_loss
 
 #: Longer speech goes through in pieces, and training sees the positions of this much.
 LONGEST_SECONDS = 6
-PERCEPTUAL_SCALE = 0.04
+PERCEPTUAL_SCALE = 0.08
 MATRIX_RATE, OUTPUT_RATE = 17, 30  # times train.rate
 
 Weight = Annotated[float, Field(ge=0)]
@@ -36,6 +37,7 @@ class BatchMean(LearnedPerturbation[Generator]):
     blocks: by default 6, or what `weights` has.
     hidden: the width of the feed-forward branches. By default 1024, or what `weights` has.
     strength: the perturbation's deviation over the bins. By default 0.02, or what `weights` has.
+    pseudo_speakers: by default 1, or what `weights` has. With more, each utterance draws one.
     dropout: of each branch.
     chunk_seconds: of each utterance in a batch.
     perceptual_weight: of the loss that keeps the sound.
@@ -46,6 +48,7 @@ class BatchMean(LearnedPerturbation[Generator]):
     blocks: Annotated[int, Field(ge=1, le=24)] | None = None
     hidden: Annotated[int, Field(ge=1, le=8192)] | None = None
     strength: Annotated[float, Field(gt=0, le=1)] | None = None
+    pseudo_speakers: Annotated[int, Field(ge=1, le=1000)] | None = None
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     chunk_seconds: Annotated[float, Field(ge=0.5, le=LONGEST_SECONDS)] = 2.0
     perceptual_weight: Weight = 0.5
@@ -54,12 +57,19 @@ class BatchMean(LearnedPerturbation[Generator]):
 
     method = "batch-mean"
     preset = Schedule(batch=64, rate=3e-3)
-    published = {"blocks": 6, "hidden": 1024, "strength": 0.02}  # noqa: RUF012
+    published = {"blocks": 6, "hidden": 1024, "strength": 0.02, "pseudo_speakers": 1}  # noqa: RUF012
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.pseudo_count: int = self.shape["pseudo_speakers"]
+        if self.learns and self.pseudo_count > 1 and self.schedule.batch % 2:
+            raise ValueError("with several pseudo_speakers, train.batch must be even")
 
     def differences(self) -> list[str]:
         found = ["our own perceptual loss", *super().differences()]
-        if self.learns and not self.batch_mean_weight:
-            found.append("no batch-mean loss")
+        for name in ("perceptual_weight", "angular_weight", "batch_mean_weight"):
+            if self.learns and (weight := getattr(self, name)) != getattr(BatchMean, name):
+                found.append(f"{name} {weight:g} in place of {getattr(BatchMean, name)}")
         return found
 
     def network(self) -> Generator:
@@ -76,12 +86,14 @@ class BatchMean(LearnedPerturbation[Generator]):
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
             latest = round(100 * (LONGEST_SECONDS - self.chunk_seconds))  # in frames
             first_frames = torch.from_numpy(rng.integers(0, latest + 1, (len(audio), 1)))
-            perturbed = network(audio, first_frames.to(audio.device))
+            drawn = torch.from_numpy(rng.permutation(self.pseudo_count)[:2])
+            halves = drawn.repeat_interleave(len(audio) // len(drawn))[:, None]
+            perturbed = network(audio, first_frames.to(audio.device), halves.to(audio.device))
             before, after = self.embeddings(audio, perturbed, rng)
             terms = {
                 "perceptual": PERCEPTUAL_SCALE * perceptual_loss(audio, perturbed),
                 "angular": similarity(before, after).mean(),
-                "batch_mean": batch_mean_similarity(after),
+                "batch_mean": (two_means if self.pseudo_count > 1 else batch_mean)(after),
             }
             return {"loss": self.loss(**terms), **terms}
 
@@ -90,12 +102,24 @@ class BatchMean(LearnedPerturbation[Generator]):
 
     @torch.no_grad()
     def anonymize(self, clip: Clip) -> Audio:
-        return in_pieces(self.generator, clip.audio, LONGEST_SECONDS, self.device)
+        perturb = partial(self.generator, pseudo_speaker=int(clip.rng.integers(self.pseudo_count)))
+        return in_pieces(perturb, clip.audio, LONGEST_SECONDS, self.device)
 
 
-def batch_mean_similarity(embeddings: Embeddings) -> Tensor:
+def batch_mean(embeddings: Embeddings) -> Tensor:
     """The mean cosine of a batch's embeddings with their own mean."""
-    return similarity(embeddings, [batch.mean(dim=0, keepdim=True) for batch in embeddings]).mean()
+    return similarity(embeddings, _means(embeddings)).mean()
+
+
+def two_means(embeddings: Embeddings) -> Tensor:
+    """Each half of the batch has its own pseudo-speaker, and the two are pushed apart."""
+    first, second = zip(*(batch.chunk(2) for batch in embeddings), strict=True)
+    alike = similarity(_means(first), _means(second))[0]
+    return (batch_mean(first) + batch_mean(second) - alike) / 2
+
+
+def _means(embeddings: Embeddings) -> Embeddings:
+    return [batch.mean(dim=0, keepdim=True) for batch in embeddings]
 
 
 def _optimisers(network: Generator, rate: float) -> list[torch.optim.Optimizer]:
@@ -103,9 +127,6 @@ def _optimisers(network: Generator, rate: float) -> list[torch.optim.Optimizer]:
     last = set(network.last_layer.parameters())
     matrices = [p for p in network.parameters() if p.ndim == 2 and p not in last]
     others = [p for p in network.parameters() if p.ndim != 2 and p not in last]
-    groups = [
-        {"params": others},
-        {"params": network.last_layer.parameters(), "lr": OUTPUT_RATE * rate},
-    ]
-    adam = torch.optim.Adam(groups, rate, betas=(0.9, 0.98))
+    adam = torch.optim.Adam(others, rate, betas=(0.9, 0.98))
+    adam.add_param_group({"params": network.last_layer.parameters(), "lr": OUTPUT_RATE * rate})
     return [adam, Muon(matrices, {"lr": MATRIX_RATE * rate})]

@@ -31,7 +31,7 @@ def _power(audio: Tensor) -> Tensor:
     return power(torch.fft.rfft(audio.unfold(1, FFT, HOP) * window))
 
 
-@numba.njit
+@numba.njit()
 def threshold(powers: Array) -> Array:
     """One frame's masking threshold. Both are powers, with the recording's loudest at 96 dB."""
     total = 10 ** (QUIET / 10)
@@ -42,10 +42,10 @@ def threshold(powers: Array) -> Array:
             decibels = (BARKS[k] - BARKS[i]) * (27 if k < i else upper_slope)
             if decibels > -150:
                 total[k] += peak * np.exp(decibels * (np.log(10) / 10))
-    return total
+    return np.asarray(total)
 
 
-@numba.njit
+@numba.njit()
 def maskers(powers: Array) -> list[tuple[int, float]]:
     """(bin, dB) of each local maximum with its neighbours. Within 0.5 Bark the weaker goes."""
     found = [(0, 0.0)][:0]  # typed for numba

@@ -26,6 +26,8 @@ from vpbench_anonymizers.v_cloak.wave_u_net import (
 )
 
 PEAK = 0.55  # the network hears speech scaled to this
+SECONDS = SAMPLES_IN / SAMPLE_RATE
+WARM_UP_STEPS, WARM_UP_RATE = 400, 0.08  # the rate is divided by the width
 
 
 @dataclass
@@ -64,9 +66,8 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         recogniser = FrameModel(self.recogniser, [self.layer]).to(self.device)
 
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
-            audio = audio * PEAK / audio.abs().amax(dim=1, keepdim=True).clamp(min=1e-4)
-            epsilon = rng.normal(0.0755, 0.0745, (len(audio), 1)).clip(0.001, 0.15)
-            original, delta = centre(audio, SAMPLES_OUT), network(audio, audio.new_tensor(epsilon))
+            audio, epsilon = _inputs(audio, rng)
+            original, delta = centre(audio, SAMPLES_OUT), network(audio, epsilon)
             terms = {
                 "speaker": similarity(*self.embeddings(original, original + delta, rng)).mean(),
                 "norm": delta.norm(dim=1).mean(),
@@ -75,9 +76,21 @@ class VCloak(LearnedPerturbation[WaveUNet]):
             }
             return {"loss": total_loss(**terms), **terms}
 
+        if not self.weights:
+            self._warm_up(network, training)
         adam = torch.optim.Adam(network.parameters(), self.schedule.rate, betas=(0.5, 0.999))
-        seconds = SAMPLES_IN / SAMPLE_RATE
-        train(network, [adam], losses, self.schedule, seconds, training, self.device)
+        train(network, [adam], losses, self.schedule, SECONDS, training, self.device)
+
+    def _warm_up(self, network: WaveUNet, training: Training) -> None:
+        """It first learns to give back its input, since a clipped sample yields no gradient."""
+
+        def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
+            return {"loss": network.unclipped(*_inputs(audio, rng)).norm(dim=1).mean()}
+
+        schedule = Schedule(steps=min(self.schedule.steps, WARM_UP_STEPS), batch=2)
+        silent = Training(training.clips, training.folder, training.scratch / "warm", training.seed)
+        adam = torch.optim.Adam(network.parameters(), WARM_UP_RATE / self.shape["width"])
+        train(network, [adam], losses, schedule, SECONDS, silent, self.device)
 
     @torch.no_grad()
     def anonymize(self, clip: Clip) -> Audio:
@@ -92,6 +105,12 @@ class VCloak(LearnedPerturbation[WaveUNet]):
             delta = (scale * self.generator(tile, epsilon)).clamp(-epsilon, epsilon)
             audio[start : start + SAMPLES_OUT] += delta[0, : len(audio) - start].cpu().numpy()
         return audio
+
+
+def _inputs(audio: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    epsilon = rng.normal(0.0755, 0.0745, (len(audio), 1)).clip(0.001, 0.15)
+    peaks = audio.abs().amax(dim=1, keepdim=True).clamp(min=1e-4)
+    return audio * PEAK / peaks, audio.new_tensor(epsilon)
 
 
 def total_loss(speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor) -> Tensor:

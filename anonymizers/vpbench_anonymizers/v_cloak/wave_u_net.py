@@ -31,9 +31,16 @@ class WaveUNet(nn.Module):
         self.from_both = nn.ModuleList(conv(2 * c, c) for c, _ in steps)
         self.output = nn.Conv1d(width, 1, 1)
         self.throttle = nn.Linear(1, len(steps))
+        with torch.no_grad():  # it starts quiet, and with every skip open
+            self.output.weight *= 0.1
+            self.output.get_parameter("bias").zero_()
+            self.throttle.bias.fill_(1)
 
     def forward(self, audio: Tensor, epsilon: Tensor) -> Tensor:
         """[batch, 41641] and [batch, 1] to the perturbation of the central 32,089 samples."""
+        return self.unclipped(audio, epsilon).clamp(-epsilon, epsilon)
+
+    def unclipped(self, audio: Tensor, epsilon: Tensor) -> Tensor:
         gains, skips, state = self.throttle(epsilon), [], audio[:, None]
         for to_skip, to_lower in zip(self.to_skip, self.to_lower, strict=True):
             skips.append(to_skip(state))
@@ -44,7 +51,7 @@ class WaveUNet(nn.Module):
             skip = gains[:, level, None, None] * centre(skips[level], state.shape[2])
             state = self.from_both[level](torch.cat([skip, state], dim=1))
         delta: Tensor = self.output(state)[:, 0] - centre(audio, SAMPLES_OUT)
-        return delta.clamp(-epsilon, epsilon)
+        return delta
 
 
 def centre(values: Tensor, length: int) -> Tensor:
