@@ -45,3 +45,16 @@ def test_a_whole_run(project):
         utility={"wer": {"use": "wer", "model": "tiny"}},
     ).run(device="cuda")
     assert not results.failures and figure(results, "original", "wer") < 30
+
+
+def test_the_adversarial_anonymizers(project):
+    learned = {"encoder": "e", "train": {"steps": 5, "batch": 4}, "purifiers": ["quantize"]}
+    systems = {
+        "batch-mean": {"use": "batch-mean", "pseudo_speakers": 2, **learned},
+        "v-cloak": {"use": "v-cloak", "recogniser": "tiny", **learned},
+        "mi-fgsm": {"use": "mi-fgsm", "encoder": "e", "targeted": True},
+        "gra": {"use": "gra", "encoder": "e", "domain": "magnitude", "neighbours": 2},
+    }
+    project.extend(encoders={"e": "ge2e"}, anonymizers=systems, utility={"snr": "snr"})
+    results = project.run(device="cuda")
+    assert not results.failures and figure(results, "batch-mean", "snr") > 20

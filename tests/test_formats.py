@@ -1,13 +1,17 @@
 """What users stored with a release keeps opening. The files in formats/ never change."""
 
+import gzip
+
 import numpy as np
 import pytest
 import torch
 
 import vpbench
-from conftest import ROOT, figure
+from conftest import ROOT, clip_of, figure
 from vpbench.models.state import load_weights
 from vpbench.training.checkpoint import Checkpoint
+from vpbench_anonymizers.batch_mean.method import BatchMean
+from vpbench_anonymizers.v_cloak.method import VCloak
 
 FORMATS = ROOT / "tests" / "formats"
 
@@ -31,3 +35,12 @@ def test_weights_and_a_checkpoint_of_format_1():
     assert Checkpoint(FORMATS / "1", {"network": network}, "cpu").restore() == {"step": 7}
     for loaded in (weights, network):
         assert np.array_equal(loaded.weight.detach(), [[1, 2]])
+
+
+@pytest.mark.parametrize("method", [BatchMean, VCloak])
+def test_a_generator_of_format_1_gives_the_audio_that_it_gave(method, tmp_path):
+    packed = FORMATS / "1" / f"{method.method}.safetensors.gz"
+    (tmp_path / "weights").write_bytes(gzip.decompress(packed.read_bytes()))
+    anonymizer = method(weights=tmp_path / "weights")
+    output = anonymizer.anonymize(clip_of(0.1 * np.sin(np.arange(800) ** 2 / 900), tmp_path))
+    assert np.abs(output - np.load(FORMATS / "1" / f"{method.method}.npy")).max() < 2e-4

@@ -80,6 +80,25 @@ def test_it_anonymizes_ones_own_recording(trained, speech, tmp_path):
     assert 0.0005 < np.std(soundfile.read(project.folder / "o.wav")[0] - speech) < 0.002
 
 
+def test_its_file_tells_which_speakers_it_has_met(trained, tmp_path):
+    project, _, file = trained
+    settings = [f"anonymizers.again={{use: batch-mean, weights: {file}}}", "utility=null"]
+    settings += [
+        "data.eval.small={enrol: {split: train, first: 1}, trial: {split: train, skip: 3}}"
+    ]
+    settings += ["attackers={stem: null, sibling: null}", "data.train=null"]
+    text = project.run(only="again", set=settings, out=tmp_path).text("markdown")
+    assert "trained on 16 of the evaluation speakers" in text and "purifiers in its" in text
+
+
+def test_anonymizing_with_a_protocols_system_does_not_train_it_again(trained, speech, tmp_path):
+    project = trained[0]
+    soundfile.write(tmp_path / "mine.wav", speech, 16000)
+    files = tmp_path / "mine.wav", tmp_path / "out.wav"
+    vpbench.anonymize("ours", *files, protocol=project.protocol, cache=project.cache, device="cpu")
+    assert len(list(project.cache.rglob("generator.safetensors"))) == 1
+
+
 def test_what_cannot_work_is_refused_before_training(trained):
     project, _, file = trained
     problems = project.problems(

@@ -4,6 +4,7 @@ import re
 
 import vpbench
 from conftest import ROOT, figure
+from vpbench.data.audio import read_audio, write_audio
 
 
 def blocks(page, language):
@@ -27,8 +28,32 @@ def test_the_plugin_examples_run(project):
 
 
 def test_the_example_protocol_is_valid(project, shared):
-    project.write("protocol.yaml", blocks("docs/protocol.md", "yaml")[0])
+    project.write("protocol.yaml", "".join(blocks("docs/protocol.md", "yaml")[::2]))
     assert list(project.check(data=shared / "corpora")) == ["original", "mcadams", "mcadams-fixed"]
+
+
+def test_the_full_size_protocol_is_valid_on_data_in_the_published_layouts(project, shared):
+    def put(name, rows):
+        for i, row in enumerate(rows):
+            file = project.folder / name.format(speaker=row["speaker"], i=i)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_audio(file, read_audio(row["path"]))
+
+    rows = {s: [r for r in project.rows if r["split"] == s] for s in ("train", "target", "trial")}
+    put("voxceleb1/dev/wav/{speaker}/video/{i}.wav", rows["train"])
+    put("voxceleb1/test/wav/{speaker}/video/{i}.wav", rows["trial"])
+    put("data_aishell/wav/test/{speaker}/BAC{i}.wav", 3 * rows["target"])
+    first, last = rows["trial"][0]["speaker"], rows["trial"][-1]["speaker"]
+    others = f"1 {first}/video/1.wav", f"0 {last}/video/{len(rows['trial']) - 1}.wav"
+    project.write("voxceleb1/veri_test2.txt", "".join(f"{o} {first}/video/0.wav\n" for o in others))
+    project.write("data_aishell/transcript/aishell_transcript_v0.8.txt", "BAC0 甚至 出现\n")
+    (project.folder / "LibriSpeech").symlink_to(shared / "corpora" / "LibriSpeech")
+    project.write("protocol.yaml", "extends: any-to-any")
+    small = ["encoders.scratch.preset=small", "anonymizers.v-cloak.recogniser=tiny"]
+    small += [f"utility.{name}.model=tiny" for name in ("wer", "cer")]
+    for name in ("ecapa", "resnet", "xvector", "tuned"):
+        small += [f"encoders.{name}=null", f"encoders.{name}={{use: ge2e}}"]
+    assert len(project.check(data=project.folder, set=small)) == 6
 
 
 def test_links():
@@ -43,6 +68,9 @@ def test_links():
 
 def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     folders = sorted((ROOT / "results").iterdir())
-    assert [folder.name for folder in folders] == ["demo", "libri-mini"]
+    assert [folder.name for folder in folders] == ["any-to-any-mini", "demo", "libri-mini"]
     for folder in folders:
-        assert vpbench.load_results(folder).text("csv") == (folder / "leaderboard.csv").read_text()
+        results = vpbench.load_results(folder)
+        assert results.text("csv") == (folder / "leaderboard.csv").read_text()
+        for name in results.table_names[1:]:
+            assert results.text("markdown", name) == (folder / "tables" / f"{name}.md").read_text()

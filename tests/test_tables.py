@@ -114,6 +114,9 @@ def test_what_is_removed_or_not_run_leaves_the_table(tabled, tmp_path):
     header, *rows = results.text("csv", "purified").splitlines()
     assert header == "row,metric,original,hiss,white_box,same_backbone"
     assert {row.split(",")[0] for row in rows} == {"lazy", "Black {box}", "SNR (dB)"}
+    emptied = tabled[0].run(out=tmp_path, only="hiss", set="attackers.lazy=null")
+    assert emptied.text("csv", "../by gender") == "row,metric,white_box,same_backbone\n"
+    assert tabled[0].cli("report", tmp_path, "--table", "../by gender").returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from vpbench import Anonymizer, Audio, Clip, Data, Utterance
+from vpbench import Anonymizer, Audio, Clip, Data, Target, Utterance
 from vpbench.data.audio import AudioError, read_audio, verify_audio
 from vpbench.data.folder import audio_files
+from vpbench.data.text import read_pairs
 
 
 @dataclass
@@ -18,11 +19,19 @@ class Precomputed(Anonymizer):
     folder: holds a file named after each utterance's id, in any audio format and any subfolders.
     An utterance with two roles needs two files, under subfolders named train, enrol or trial.
     With no file for any training utterance, trained attackers are skipped and it goes unranked.
+    targets: a file with `utterance target` on each line, so that attackers such as grl apply.
     """
 
     folder: Path
+    targets: Path | None = None
+
+    @property
+    def names_targets(self) -> bool:
+        return len(set(self._target_of.values())) > 1
 
     def anonymize(self, clip: Clip) -> Audio:
+        if speaker := self._target(clip.utterance, clip.role):
+            clip.target = Target(speaker)
         (file,) = self._find(clip.utterance, clip.role)
         return read_audio(self.folder / file)
 
@@ -39,6 +48,8 @@ class Precomputed(Anonymizer):
         for role, utterance in ((name, u) for name in roles for u in roles[name]):
             files, user = self._find(utterance, role), (role, utterance.id, utterance.sha256)
             name = f"the {role} utterance {utterance.id!r}"
+            if self.targets and not self._target(utterance, role):
+                problems.append(f"{self.targets} has no target for {name}")
             if not files:
                 problems.append(f"{self.folder} has no file for {name}")
             elif len(files) > 1:
@@ -52,6 +63,13 @@ class Precomputed(Anonymizer):
             except AudioError as error:
                 problems.append(f"{self.folder / file} {error}")
         return problems
+
+    @cached_property
+    def _target_of(self) -> dict[str, str]:
+        return read_pairs(self.targets, "utterance target") if self.targets else {}
+
+    def _target(self, utterance: Utterance, role: str) -> str | None:
+        return self._target_of.get(f"{role}/{utterance.id}") or self._target_of.get(utterance.id)
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from vpbench.data import text
 from vpbench.data.audio import SUFFIXES
-from vpbench.data.text import read_lines
 from vpbench.data.trials import MOST_TRIALS, Trials, with_both_kinds
 from vpbench.data.utterance import Utterance
 from vpbench.problems import Place, Problems, refuse
@@ -61,13 +61,10 @@ def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], file: Pa
 
 
 def _fields(file: Path) -> Iterator[tuple[list[str], Place]]:
-    for count, (line, place) in enumerate(read_lines(file)):
+    for count, (line, place) in enumerate(text.read_lines(file)):
         if count == MOST_TRIALS:
             raise refuse(f"the list is above the limit of {MOST_TRIALS:,} trials", place)
-        fields = line.split()
-        if len(fields) > 3 and "\t" in line:  # ids with spaces
-            fields = [field.strip() for field in line.split("\t")]
-        yield fields, place
+        yield text.fields(line, 3), place
 
 
 def _id(written: str, known: dict[str, int]) -> str:

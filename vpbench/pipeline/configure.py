@@ -2,7 +2,9 @@
 
 import functools
 import json
+import math
 import os
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +19,7 @@ from vpbench.pipeline.inspection import ANSWER, Check, Inspect, Inspection, List
 from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.spec import Recipe, Spec
 from vpbench.plugins.hub import Hub
+from vpbench.plugins.marks import FILE, SETUP
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import Address, locate
 from vpbench.plugins.validation import Keys
@@ -39,6 +42,7 @@ class Entry:
     inspection: Inspection = field(default_factory=Inspection)
     traits: Traits = field(default_factory=Traits)
     spec: Spec | None = None
+    unchecked: Spec | None = None  # each check starts from this, so a second one keeps the key
     file_hashes: dict[str, str] = field(default_factory=dict)
     purifiers: list["Entry"] = field(default_factory=list)
     parts: dict[str, "Entry"] = field(default_factory=dict)
@@ -91,12 +95,13 @@ class Configurer:
             for keys, message in entry.inspection.faults:
                 self.problems.add(message, self.document.place(*entry.keys, *keys))
             paths = self._find_paths(entry)
+            self._find_programs(entry)
             for option, names in entry.inspection.encoders.items():
                 for name in (name for name in names if name not in self.encoders):
                     message = f"`encoders` has no entry {name!r}.{suggestion(name, self.encoders)}"
                     self.problems.add(message, self.document.place(*entry.keys, option))
             if len(self.problems) == known:
-                entry.spec = self._spec(entry, task, paths)
+                entry.spec = entry.unchecked = self._spec(entry, task, paths)
             entry.parts = {
                 text: purifier_entry(json.loads(text), (*entry.keys, option, i))
                 for option, texts in entry.inspection.parts.items()
@@ -128,7 +133,7 @@ class Configurer:
             part.spec = None
         tasks = []
         for entry in entries:
-            spec, entry.spec = entry.spec, None
+            spec, entry.spec = entry.spec and entry.unchecked, None
             if not spec:
                 continue
             encoders = {name: s for name in entry.encoders if (s := self.encoders[name].spec)}
@@ -173,6 +178,22 @@ class Configurer:
                     found[written], entry.file_hashes[written] = path.absolute(), self._hash(path)
         return found
 
+    def _find_programs(self, entry: Entry) -> None:
+        for option, (program, *arguments) in entry.inspection.commands.items():
+            keys = (*entry.keys, option)
+            folder = self._folder(entry)
+            with self.problems.collect(self.document.place(*keys)):
+                if not (found := shutil.which(folder / program if os.sep in program else program)):
+                    where = "that can be run" if os.sep in program else "on the PATH"
+                    raise refuse(f"there is no program {program!r} {where}; each word is an item")
+                files = {word: folder / word.rpartition("=")[2] for word in arguments}
+                files = {word: file for word, file in files.items() if os.path.isfile(file)}
+                files[program] = Path(found)
+                entry.file_hashes |= {word: self._hash(file) for word, file in files.items()}
+
+    def _folder(self, entry: Entry) -> Path:
+        return self.document.folder(*entry.keys, *list(entry.inspection.commands)[:1]).absolute()
+
     def _find(self, written: str, keys: Keys, hub: Hub | None) -> Path:
         try:
             return self.document.find(written, *keys)
@@ -199,9 +220,11 @@ class Configurer:
         # Its own file stands apart, since two modules of one package may import all the same code.
         own = (address.kind, address.attribute, files[address.file])
         code = (own, sorted(files.values()), inspection.libraries)
-        timeout = inspection.runner.get("timeout")
-        recipe = Recipe(entry.name, task.address, task.source, task.options, paths, timeout)
-        return Spec(digest(code, options), recipe, self.gpu and "torch" in task.source.libraries)
+        timeout = inspection.runner.get("timeout", math.inf if inspection.commands else None)
+        folder = self._folder(entry)
+        recipe = Recipe(entry.name, address, task.source, task.options, paths, timeout, folder)
+        identity = digest(code, options, *([entry.file_hashes] if inspection.commands else []))
+        return Spec(identity, recipe, self.gpu and "torch" in task.source.libraries)
 
     def _report(self, entry: Entry, failure: Failure) -> None:
         place = self.document.place(*entry.keys)
@@ -224,12 +247,11 @@ def _portable_options(entry: Entry) -> dict[str, Any]:
 
 
 def _marks(entry: Entry, spec: Spec) -> tuple[str, ...]:
-    """One for the encoder as it is set up, and one for each model file that it rests on."""
     files = sorted(entry.file_hashes.values())
     inner = [mark for encoder in spec.encoders.values() for mark in encoder.recipe.marks]
     setup = digest(spec.recipe.address.attribute, _portable_options(entry), files, inner)
-    inner = [mark for mark in inner if mark.startswith("file:")]
-    return (f"setup:{setup}", *(f"file:{hashed}" for hashed in files), *inner)
+    inner = [mark for mark in inner if mark.startswith(FILE)]
+    return (SETUP + setup, *(FILE + hashed for hashed in files), *inner)
 
 
 def _environment() -> str:

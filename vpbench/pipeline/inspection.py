@@ -24,6 +24,7 @@ from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, F
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.inputs import Data
 from vpbench.plugins.options import (
+    CommandLine,
     Inline,
     Option,
     Reference,
@@ -42,7 +43,7 @@ ANSWER = "answer.json"
 
 
 class Inspection(BaseModel):
-    """`options` has the defaults filled in. `paths`, `encoders` and `parts` are by option."""
+    """`options` has the defaults filled in. From `paths` to `commands`, each is by option."""
 
     faults: list[tuple[Keys, str]] = []
     options: dict[str, Any] = {}
@@ -51,6 +52,7 @@ class Inspection(BaseModel):
     hubs: dict[str, Hub] = {}
     encoders: dict[str, list[str]] = {}
     parts: dict[str, list[str]] = {}
+    commands: dict[str, list[str]] = {}
     libraries: dict[str, str] = {}
 
 
@@ -62,6 +64,7 @@ class Traits(BaseModel):
     learns: bool = False
     parallel_fit: bool = False
     converts: bool = False
+    names_targets: bool = False
     changes_voice: bool = False
     covers_train: bool = True
     exports: str = ""
@@ -107,6 +110,8 @@ class Inspect(Task):
                 answer.hubs[name] = hub
             if references := leaves(value, Reference):
                 answer.encoders[name] = [reference.name for reference in references]
+            if isinstance(value, CommandLine):
+                answer.commands[name] = list(value.words)
             if parts := leaves(value, Inline):
                 answer.parts[name] = [part.text for part in parts]
         (job.folder / ANSWER).write_text(answer.model_dump_json(), encoding="utf-8")
@@ -156,9 +161,10 @@ class Check(Task):
         if isinstance(plugin, Fittable):
             traits.learns, traits.parallel_fit = plugin.learns, plugin.parallel_fit
         if isinstance(plugin, Anonymizer):
-            traits.converts = plugin.converts
+            traits.converts, traits.names_targets = plugin.converts, plugin.names_targets
             declared = plugin.changes_voice
-            traits.changes_voice = plugin.converts if declared is None else declared
+            has_targets = plugin.converts or plugin.names_targets
+            traits.changes_voice = has_targets if declared is None else declared
             traits.exports, traits.marks = plugin.exports, list(plugin._marks)
             traits.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Encoder):
@@ -191,6 +197,8 @@ def _plain(value: object) -> Any:
     def leaf(item: object) -> object:
         if isinstance(item, BaseModel):  # its plugin may fill what is unset from a preset
             return item.model_dump(exclude_unset=True)
+        if isinstance(item, CommandLine):
+            return item.words
         if isinstance(item, Inline):
             return json.loads(item.text)
         return item.name if isinstance(item, Reference) else item

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from vpbench.data.utterance import Utterance
+from vpbench.data.utterance import Utterance, genders
 from vpbench.pipeline.configure import Configurer, Entry, purifier_entry
 from vpbench.pipeline.held_out import held_out_fault
 from vpbench.pipeline.inspection import Listing
@@ -51,10 +51,10 @@ class Setup:
         """An attacker that needs targets applies only where they vary."""
         if not any(member.traits.needs_targets for member in self.members(attacker)):
             return True
-        entry = self.systems.get(system)
-        speakers = {utterance.speaker for utterance in self.corpus.targets}
-        converts = entry is not None and entry.traits.converts
-        return bool(entry and converts and entry.runner.get("targets") not in speakers)
+        if not (entry := self.systems.get(system)):
+            return False
+        is_fixed = entry.runner.get("targets") in genders(self.corpus.targets)
+        return entry.traits.names_targets or (entry.traits.converts and not is_fixed)
 
 
 def set_up(

@@ -16,11 +16,12 @@ from vpbench.engine.task import Demands, Job, Output
 from vpbench.keys import Keyed
 from vpbench.plugins.contracts import Encoder, Fittable, Plugin
 from vpbench.plugins.inputs import Clip
-from vpbench.plugins.options import Inline, Reference, options_of, transform, validate
+from vpbench.plugins.options import CommandLine, Inline, Reference, options_of, transform, validate
 from vpbench.plugins.registry import KINDS, Address, load
 from vpbench.plugins.source import Source
 
 KEPT_LOADED = 3
+MOST_NAMED = 8
 SHORTEST_TIMEOUT = 300
 TIMEOUT_PER_AUDIO_SECOND = 60
 
@@ -32,7 +33,7 @@ _loaded: OrderedDict[tuple[str, str], Plugin] = OrderedDict()
 class Recipe:
     """How to construct a plugin here. `paths` maps each path as written to where it was found.
 
-    `marks` tell an encoder again in another protocol, whatever its name and the code's version.
+    `folder` is that of the protocol. `marks` are an encoder's; see plugins/marks.py.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Recipe:
     options: Mapping[str, Any]
     paths: Mapping[str, Path]
     timeout: float | None = None
+    folder: Path = Path()
     marks: tuple[str, ...] = ()
 
 
@@ -71,7 +73,10 @@ class Spec(Keyed):
         """Names the utterances in any failure, and seeds code that ignores `clip.rng`."""
         seconds = sum(clip.utterance.seconds for clip in clips)
         limit = self.recipe.timeout or max(SHORTEST_TIMEOUT, TIMEOUT_PER_AUDIO_SECOND * seconds)
-        with job.step("utterance " + " or ".join(clip.utterance.id for clip in clips), limit):
+        ids = [clip.utterance.id for clip in clips]
+        few = len(ids) <= MOST_NAMED
+        doing = f"utterance {' or '.join(ids)}" if few else f"utterances {ids[0]} to {ids[-1]}"
+        with job.step(doing, limit):
             seed_globals(clips[0]._seed)
             yield
 
@@ -99,6 +104,8 @@ class Spec(Keyed):
         def resolve(value: object) -> object:
             if isinstance(value, Reference):
                 return self.encoders[value.name].build(device)
+            if isinstance(value, CommandLine):
+                return CommandLine(value.words, recipe.folder)
             if isinstance(value, Inline):
                 return self.parts[value.text].build(device)
             return recipe.paths[str(value)] if isinstance(value, Path) else value

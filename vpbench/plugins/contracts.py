@@ -63,8 +63,13 @@ class Anonymizer(Fittable):
     batch_size: int = 1
 
     @property
+    def names_targets(self) -> bool:
+        """Whether it chose target speakers elsewhere, and sets `clip.target` itself to say so."""
+        return False
+
+    @property
     def _marks(self) -> Sequence[str]:
-        """Those of the encoders that it was optimised against, if no option names them."""
+        """Those of the encoders and speakers that it was trained with in another protocol."""
         return ()
 
     def anonymize(self, clip: Clip) -> Audio:
@@ -81,7 +86,7 @@ class Anonymizer(Fittable):
 class Encoder(Fittable):
     """Speech to a speaker embedding: a frozen part, `features`, and then `embed`."""
 
-    # Set by the runner. The marks tell it again in another protocol: see report/access.py.
+    # Set by the runner. The marks tell it again in another protocol: see marks.py.
     _features_key: str = ""
     _name: str = "encoder"
     _marks: Sequence[str] = ()

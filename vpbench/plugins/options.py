@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal
 
@@ -36,6 +37,18 @@ class Inline:
     @classmethod
     def of(cls, value: str | dict[str, Any]) -> "Inline":
         return cls(json.dumps({"use": value} if isinstance(value, str) else value, sort_keys=True))
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    """An option's value that is a program and its arguments, to be run in `folder`.
+
+    The words that name a file there join the key. A plugin that has its own `timeout` too keeps
+    the time itself.
+    """
+
+    words: tuple[str, ...]
+    folder: Path = Path()
 
 
 @dataclass(frozen=True)
@@ -146,6 +159,9 @@ def _guessed(default: object) -> Any:
 
 def _by_name(annotation: Any) -> Any:
     """Where a plugin takes an Encoder, the protocol names one; a Purifier is written out."""
+    if annotation is CommandLine:
+        as_line = AfterValidator(lambda words: CommandLine(tuple(map(str, words))))
+        return Annotated[list[str | int | float], Field(min_length=1), as_line]
     if annotation is Purifier:
         return Annotated[str | dict[str, Any], AfterValidator(Inline.of)]
     if annotation is Encoder:

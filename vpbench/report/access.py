@@ -1,9 +1,10 @@
 """How much a system knew of an attacker: a cell that it was optimised for flatters it.
 
-Encoders are compared by their marks: one for the whole set-up, and one for each model file. So a
-second name for an encoder, or a generator from another protocol, hides nothing.
+Encoders are compared by their marks, so a second name for one, or a generator from another
+protocol, hides nothing.
 """
 
+from vpbench.plugins.marks import SETUP
 from vpbench.report.record import Record
 
 WHITE_BOX, SAME_BACKBONE = "white box", "same backbone"
@@ -12,7 +13,7 @@ WHITE_BOX, SAME_BACKBONE = "white box", "same backbone"
 def access(record: Record, system: str, attacker: str) -> str:
     """WHITE_BOX, SAME_BACKBONE, or empty for a black box."""
     facts = record.attackers[attacker]
-    if not facts.trained and not opposed(record, system, "setup:").isdisjoint(facts.encoders):
+    if not facts.trained and not opposed(record, system, SETUP).isdisjoint(facts.encoders):
         return WHITE_BOX
     return "" if opposed(record, system).isdisjoint(facts.encoders) else SAME_BACKBONE
 

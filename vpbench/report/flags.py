@@ -58,6 +58,8 @@ def _weak_attack(evidence: Evidence, system: str) -> Iterator[str]:
             yield f"its strongest attacker is poor on clear speech (EER {clear.strength:.1f})"
     if record.systems[system].in_sample:
         yield "it was fitted on the attackers' training speakers, so they heard in-sample output"
+    if count := record.systems[system].known_speakers.get(evidence.dataset):
+        yield f"its weights were trained on {count} of the evaluation speakers, going by their ids"
 
 
 def _worse_than_lazy(

@@ -10,6 +10,7 @@ from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import digest
 from vpbench.pipeline.configure import Entry
 from vpbench.pipeline.setup import Setup
+from vpbench.plugins.marks import SPEAKER, speaker_mark
 from vpbench.protocol.layout import Layout
 from vpbench.protocol.schema import CONTROL
 from vpbench.report.record import (
@@ -47,6 +48,7 @@ def describe(setup: Setup, device: str) -> Record:
 
 
 def _plugin(entry: Entry) -> PluginFacts:
+    own = entry.spec.recipe.marks if entry.kind == "encoder" and entry.spec else ()
     return PluginFacts(
         use=entry.values["use"],
         options=entry.inspection.options | entry.runner,
@@ -55,9 +57,7 @@ def _plugin(entry: Entry) -> PluginFacts:
         files=entry.file_hashes,
         encoders=entry.encoders,
         variant=entry.traits.variant,
-        marks=list(entry.spec.recipe.marks)
-        if entry.kind == "encoder" and entry.spec
-        else entry.traits.marks,
+        marks=[mark for mark in (*own, *entry.traits.marks) if not mark.startswith(SPEAKER)],
     )
 
 
@@ -77,10 +77,20 @@ def _system(setup: Setup, name: str) -> SystemFacts:
     facts = SystemFacts(not_applicable=[a.name for a in attackers if not setup.applies(a, name)])
     if entry := setup.systems.get(name):
         facts.plugin, facts.changes_voice = _plugin(entry), entry.traits.changes_voice
-        shared = not genders(setup.corpus.fit).keys().isdisjoint(genders(setup.corpus.train))
-        facts.in_sample = entry.traits.learns and shared and any(map(setup.is_trained, attackers))
+        corpus, elsewhere = setup.corpus, set(entry.traits.marks)
+        met = elsewhere | (_speakers(corpus.fit) if entry.traits.learns else set())
+        shared = not met.isdisjoint(_speakers(corpus.train))
+        facts.in_sample = shared and any(map(setup.is_trained, attackers))
+        facts.known_speakers = {
+            dataset: len(elsewhere & _speakers(trials.enrol + trials.trial))
+            for dataset, trials in corpus.evals.items()
+        }
         facts.failures = [entry.broken] if entry.broken else []
     return facts
+
+
+def _speakers(utterances: Sequence[Utterance]) -> set[str]:
+    return set(map(speaker_mark, genders(utterances)))
 
 
 def _set(utterances: Sequence[Utterance]) -> SetFacts:

@@ -49,11 +49,15 @@ class AudioFacts(BaseModel):
 
 
 class SystemFacts(BaseModel):
-    """`audio` is by evaluation set, and `missing` by that, then metric, then reason."""
+    """`audio` is by evaluation set, and `missing` by that, then metric, then reason.
+
+    `known_speakers` counts those of each set whose ids it was trained with in another protocol.
+    """
 
     plugin: PluginFacts | None = None
     changes_voice: bool = False
     in_sample: bool = False
+    known_speakers: dict[str, int] = {}
     failures: list[str] = []
     missed: list[str] = []
     not_applicable: list[str] = []

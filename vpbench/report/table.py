@@ -59,7 +59,7 @@ class Table:
         """In a narrow terminal, columns wrap between words, and those that gain most go first."""
         columns = list(zip(self.header, *self.rows, strict=True))
         widths = [max(map(cell_len, column)) for column in columns]
-        least = [max(map(cell_len, " ".join(column).split())) for column in columns]
+        least = [max(map(cell_len, " ".join(column).split()), default=1) for column in columns]
         for i in sorted(range(len(widths)), key=lambda i: least[i] - widths[i]):
             widths[i] = max(least[i], widths[i] - max(0, sum(widths) - room))
         return widths

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from vpbench import Anonymizer, Data, Purifier, Training
 from vpbench.data.utterance import genders
 from vpbench.models.state import load_state, load_weights, read_about, save_weights
+from vpbench.plugins.marks import speaker_mark
 from vpbench_anonymizers.adversarial.opponents import Embeddings, OneOrMore, Opponents
 from vpbench_anonymizers.adversarial.schedule import Schedule
 
@@ -26,11 +27,12 @@ Network = TypeVar("Network", bound=nn.Module)
 
 @dataclass(frozen=True)
 class About:
-    """What a generator's file says of itself. `marks` are those of its opponents."""
+    """What a generator's file says of itself. `marks` are of its opponents and speakers."""
 
     method: str
     shape: dict[str, int | float]
     marks: list[str]
+    differences: list[str]
 
 
 @dataclass
@@ -61,7 +63,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         found = [
             f"{name} {ours} in place of {value}" for name, ours, value in sizes if ours != value
         ]
-        if len(self.opponents.encoders) > 1:
+        if self.learns and len(self.opponents.encoders) > 1:
             found.append("trained against several encoders")
         return found + ["purifiers in its training"] * bool(self.purifiers)
 
@@ -80,7 +82,9 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
             if self.stored and given != self.shape[name]:
                 raise ValueError(f"{name} is {given}, but {self.weights} has {self.shape[name]}")
             self.shape[name] = given
-        self.variant = ", ".join(self.differences())
+        earlier = self.stored.differences if self.stored else []
+        self.departures = list(dict.fromkeys([*self.differences(), *earlier]))
+        self.variant = ", ".join(self.departures)
 
     @property
     def learns(self) -> bool:
@@ -107,7 +111,8 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
             load_weights(self.weights, network, self.device).requires_grad_(True)
         self.optimise(network, training)
         marks = {*self._marks, *(m for encoder in self.opponents.encoders for m in encoder._marks)}
-        about = json.dumps(vars(About(self.method, self.shape, sorted(marks))))
+        marks |= {speaker_mark(clip.utterance.speaker) for clip in training.clips}
+        about = json.dumps(vars(About(self.method, self.shape, sorted(marks), self.departures)))
         save_weights(training.folder / self.exports, network, generator=about)
 
     def load(self, folder: Path) -> None:

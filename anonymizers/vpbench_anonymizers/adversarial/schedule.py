@@ -15,6 +15,7 @@ from vpbench.training.checkpoint import Checkpoint
 from vpbench.training.chunks import audio_chunk
 
 LOG_ROWS = 100
+PASSES = 10  # over the speech, where no steps are given
 
 #: From a batch of audio to named figures. The one named "loss" is minimised.
 Losses = Callable[[Tensor, np.random.Generator], Mapping[str, Tensor]]
@@ -25,16 +26,16 @@ class Schedule(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    steps: Annotated[int, Field(ge=1)] = 100_000
+    steps: Annotated[int, Field(ge=1)] | None = None
     batch: Annotated[int, Field(ge=2)] = 64
     rate: Annotated[float, Field(gt=0)] = 1e-3
 
     def over(self, preset: "Schedule") -> "Schedule":
         return preset.model_copy(update=self.model_dump(exclude_unset=True))
 
-    def share_of_rate(self, step: int) -> float:
-        """Up in the first 2% of the steps, and down to nothing over the second half."""
-        return min((step + 1) / (0.02 * self.steps), 1, 2 * (1 - step / self.steps))
+    def steps_for(self, clips: Sequence[Clip], seconds: float) -> int:
+        total = sum(clip.utterance.seconds for clip in clips)
+        return self.steps or max(1, round(PASSES * total / (self.batch * seconds)))
 
 
 def train(
@@ -53,9 +54,9 @@ def train(
     checkpoint = Checkpoint(training.scratch, parts, device)
     position: dict[str, Any] = {"step": 0, "log": [], "recent": []} | checkpoint.restore()
     log, recent = position["log"], position["recent"]
-    speakers = _by_speaker(training.clips)
+    speakers, steps = _by_speaker(training.clips), schedule.steps_for(training.clips, seconds)
     network.train()
-    for step in range(position["step"], schedule.steps):
+    for step in range(position["step"], steps):
         rng = np.random.default_rng([training.seed, step])
         figures = losses(_batch(speakers, schedule.batch, seconds, rng).to(device), rng)
         network.zero_grad()
@@ -63,16 +64,17 @@ def train(
         if not nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
             raise FloatingPointError(f"the training diverged at step {step + 1}; lower train.rate")
         for group, peak in zip((g for o in optimisers for g in o.param_groups), peaks, strict=True):
-            group["lr"] = peak * schedule.share_of_rate(step)
+            # Up in the first 2% of the steps, and down to nothing over the second half.
+            group["lr"] = peak * min((step + 1) / (0.02 * steps), 1, 2 * (1 - step / steps))
         for optimiser in optimisers:
             optimiser.step()
         recent.append({name: value.item() for name, value in figures.items()})
-        if len(recent) >= schedule.steps / LOG_ROWS or step + 1 == schedule.steps:
+        if len(recent) >= steps / LOG_ROWS or step + 1 == steps:
             log.append({"step": step + 1} | {n: fmean(row[n] for row in recent) for n in figures})
             recent = []
         if checkpoint.is_due:
             checkpoint.save({"step": step + 1, "log": log, "recent": recent})
-        training.progress((step + 1) / schedule.steps)
+        training.progress((step + 1) / steps)
     for row in log:
         training.log(**row)
 

@@ -32,7 +32,7 @@ class BatchMean(LearnedPerturbation[Generator]):
 
     encoder: an entry of `encoders` to train against, or a list of them.
     weights: a trained generator's file. With `train` too, training goes on from it.
-    train: keys that differ from the default: 100,000 steps, batch 64, rate 3e-3.
+    train: keys that differ from the default: steps for ten passes, batch 64, rate 3e-3.
     purifiers: half the steps of the training put the speech through one of these.
     blocks: by default 6, or what `weights` has.
     hidden: the width of the feed-forward branches. By default 1024, or what `weights` has.

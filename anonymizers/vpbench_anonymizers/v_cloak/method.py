@@ -36,7 +36,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
 
     encoder: an entry of `encoders` to train against, or a list of them.
     weights: a trained generator's file. With `train` too, training goes on from it.
-    train: keys that differ from the default: 100,000 steps, batch 192, rate 4e-4.
+    train: keys that differ from the default: steps for ten passes, batch 48, rate 4e-4.
     purifiers: half the steps of the training put the speech through one of these.
     width: of the first level, a multiple of 8. By default 32, or what `weights` has.
     epsilon: the most that a sample changes.
@@ -50,7 +50,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     layer: Annotated[int, Field(ge=0)] = 4
 
     method = "v-cloak"
-    preset = Schedule(batch=192, rate=4e-4)
+    preset = Schedule(batch=48, rate=4e-4)
     published = {"width": 32}  # noqa: RUF012
 
     def differences(self) -> list[str]:
@@ -87,7 +87,8 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
             return {"loss": network.unclipped(*_inputs(audio, rng)).norm(dim=1).mean()}
 
-        schedule = Schedule(steps=min(self.schedule.steps, WARM_UP_STEPS), batch=2)
+        steps = min(self.schedule.steps_for(training.clips, SECONDS), WARM_UP_STEPS)
+        schedule = Schedule(steps=steps, batch=2)
         silent = Training(training.clips, training.folder, training.scratch / "warm", training.seed)
         adam = torch.optim.Adam(network.parameters(), WARM_UP_RATE / self.shape["width"])
         train(network, [adam], losses, schedule, SECONDS, silent, self.device)
