@@ -123,7 +123,9 @@ class Spec(Keyed):
         # Not plain assignment, so that a plugin may be a frozen dataclass.
         vars(plugin)["device"] = device if self.gpu else "cpu"
         if isinstance(plugin, Encoder):
-            vars(plugin).update(_features_key=self.identity, _name=recipe.name, _marks=recipe.marks)
+            vars(plugin).update(
+                _features_key=self.identity, _entry_name=recipe.name, _marks=recipe.marks
+            )
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
         return plugin

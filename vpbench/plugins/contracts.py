@@ -88,7 +88,7 @@ class Encoder(Fittable):
 
     # Set by the runner. The marks tell it again in another protocol: see marks.py.
     _features_key: str = ""
-    _name: str = "encoder"
+    _entry_name: str = "encoder"
     _marks: Sequence[str] = ()
 
     @property

@@ -39,7 +39,7 @@ def similarity(ours: Embeddings, theirs: Embeddings) -> Tensor:
 
 def _fault(encoder: Encoder) -> str | None:
     if not encoder.has_gradients:
-        return f"the encoder {encoder._name!r} gives no gradients: it has no embed_tensor"
+        return f"the encoder {encoder._entry_name!r} gives no gradients: it has no embed_tensor"
     probe = (0.05 * torch.randn(2, SAMPLE_RATE)).requires_grad_()
     if not (encoder.learns or encoder.embed_tensor(probe).requires_grad):
         return _detached(encoder)
@@ -47,4 +47,4 @@ def _fault(encoder: Encoder) -> str | None:
 
 
 def _detached(encoder: Encoder) -> str:
-    return f"the encoder {encoder._name!r} gives no gradients: its embed_tensor cuts them off"
+    return f"the encoder {encoder._entry_name!r} gives no gradients: its embed_tensor cuts them off"
