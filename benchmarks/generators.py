@@ -1,12 +1,11 @@
 """The speed and memory of the adversarial anonymizers, through `vpbench anonymize`.
 
-    python benchmarks/generators.py
+    python benchmarks/generators.py SYSTEM FILES
 
-Each gets one recording of 30 minutes, made of the demo's speech. The generators have the published
+It gets 30 minutes of the demo's speech, cut into that many files. The generators have the published
 sizes and are trained for one step, since their weights do not change their cost.
 """
 
-import csv
 import os
 import subprocess
 import sys
@@ -35,7 +34,7 @@ anonymizers:
 def anonymize(system: str, source: Path) -> tuple[float, float]:
     """Its seconds, and the peak in GB of all its processes together."""
     folder, start, peak = source.parent, time.perf_counter(), 0
-    arguments = [system, source, folder / "out.wav", "--protocol", folder / "protocol.yaml"]
+    arguments = [system, source, source.with_suffix(".out"), "--protocol", folder / "protocol.yaml"]
     process = subprocess.Popen(
         [sys.executable, "-m", "vpbench", "anonymize", *map(str, arguments), "--device", "cpu"],
         env={**os.environ, "VPBENCH_CACHE": str(folder / "cache")},
@@ -44,10 +43,14 @@ def anonymize(system: str, source: Path) -> tuple[float, float]:
     while process.poll() is None:
         peak = max(peak, _resident(process.pid))
         time.sleep(0.05)
-    output = soundfile.read(folder / "out.wav", dtype="float32")[0]
-    if process.returncode or len(output) != soundfile.info(source).frames:
-        raise RuntimeError(f"{system} failed, or changed the length")
-    return time.perf_counter() - start, peak / 1e9
+    seconds = time.perf_counter() - start
+    if process.returncode or _lengths(source) != _lengths(source.with_suffix(".out")):
+        raise RuntimeError(f"{system} failed, or changed a length")
+    return seconds, peak / 1e9
+
+
+def _lengths(folder: Path) -> dict[str, int]:
+    return {file.name: soundfile.info(file).frames for file in folder.iterdir()}
 
 
 def _resident(pid: int) -> int:
@@ -59,22 +62,20 @@ def _resident(pid: int) -> int:
     return pages * os.sysconf("SC_PAGE_SIZE") + sum(_resident(int(child)) for child in children)
 
 
-def main() -> None:
+def main(system: str, files: int) -> None:
     speech = np.concatenate([read_audio(f) for f in sorted(BUNDLED.glob("demo/eval-*/*.ogg"))])
-    table = csv.writer(sys.stdout)
-    table.writerow(["system", "seconds", "times real time", "peak GB"])
+    long = np.array_split(np.resize(speech, MINUTES * 60 * SAMPLE_RATE), files)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "protocol.yaml").write_text(PROTOCOL)
-        write_audio(folder / "short.wav", speech[:SAMPLE_RATE])
-        write_audio(folder / "long.wav", np.resize(speech, MINUTES * 60 * SAMPLE_RATE))
-        for system in sys.argv[1:] or ["batch-mean", "v-cloak", "mi-fgsm", "gra"]:
-            anonymize(system, folder / "short.wav")  # trains it
-            seconds, peak = anonymize(system, folder / "long.wav")
-            table.writerow(
-                [system, f"{seconds:.0f}", f"{60 * MINUTES / seconds:.0f}", f"{peak:.2f}"]
-            )
+        for part, recordings in (("short", [speech[:SAMPLE_RATE]]), ("long", long)):
+            (folder / part).mkdir()
+            for i, audio in enumerate(recordings):
+                write_audio(folder / part / f"{i}.wav", audio)
+        anonymize(system, folder / "short")  # trains it
+        seconds, peak = anonymize(system, folder / "long")
+    print(f"{system}: {seconds:.0f} s, {60 * MINUTES / seconds:.0f} times real time, {peak:.2f} GB")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1], int(sys.argv[2]))
