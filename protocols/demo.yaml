@@ -14,6 +14,7 @@ encoders:
   stem: {use: whisper-stats, model: openai/whisper-tiny}
 anonymizers:
   mcadams: {use: mcadams}
+  knn-vc: {use: knn-vc}
 attackers:
   lazy: {use: lazy-informed, encoder: stem}
   semi: {use: semi-informed, encoder: stem}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vpbench.data.audio import SAMPLE_RATE, Audio
     from vpbench.data.utterance import Utterance
     from vpbench.plugins.contracts import (
+        Analysis,
         Anonymizer,
         Attacker,
         Encoder,
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SAMPLE_RATE",
+    "Analysis",
     "Anonymizer",
     "Attacker",
     "Audio",

@@ -1,7 +1,7 @@
 """Figures with 95% intervals that resample speakers, since a speaker's trials are dependent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,22 @@ RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Estimate:
-    """`group` is all, f, m or mean. A bound is None where too few speakers give no interval."""
+    """`group` is all, f, m or mean. A bound is None where too few speakers give no interval.
+
+    `draws` has the value in each resample, so that two figures can be compared in pairs.
+    """
 
     group: str
     value: float
     low: float | None
     high: float | None
     n: int
+    draws: list[float] = field(default_factory=list)
+
+
+def interval(draws: Reals) -> tuple[float, float]:
+    low, high = np.nanpercentile(draws, [2.5, 97.5]).tolist()
+    return low, high
 
 
 def resamples(gender_of: Mapping[str, str | None]) -> Reals:
@@ -86,8 +95,9 @@ def _estimates(series: dict[str, tuple[NDArray[np.float64], int, int]]) -> list[
         series["mean"] = ((f[0] + m[0]) / 2, f[1] + m[1], min(f[2], m[2]))
     estimates = []
     for group, (values, n, speakers) in series.items():
-        low = high = None
+        estimate = Estimate(group, float(values[0]), None, None, n)
         if speakers > 2:
-            low, high = np.nanpercentile(values[1:], [2.5, 97.5]).tolist()
-        estimates.append(Estimate(group, float(values[0]), low, high, n))
+            low, high = interval(values[1:])
+            estimate = replace(estimate, low=low, high=high, draws=values[1:].round(5).tolist())
+        estimates.append(estimate)
     return estimates

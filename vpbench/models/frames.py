@@ -17,7 +17,7 @@ from vpbench.plugins.hub import Hub
 FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "pytorch_model.bin")
 FramesModel = Annotated[Path, Hub(FILES, OFFICIAL)]
 FAMILIES = ("wav2vec2", "wavlm", "hubert", "whisper")
-LONGEST, SHORTEST = 30 * SAMPLE_RATE, 400
+LONGEST, SHORTEST, HOP = 30 * SAMPLE_RATE, 400, 320
 
 
 def frames_faults(folder: Path, layers: Sequence[int]) -> list[str]:
@@ -39,10 +39,11 @@ def frames_width(folder: Path) -> int:
 
 
 class FrameModel(nn.Module):
-    """[batch, samples] to [batch, frames, layers, width]."""
+    """[batch, samples] to [batch, frames, layers, width]. With `raw`, the level is left alone."""
 
-    def __init__(self, folder: Path, layers: Sequence[int]) -> None:
+    def __init__(self, folder: Path, layers: Sequence[int], raw: bool = False) -> None:
         super().__init__()
+        self.raw = raw
         self.layers = list(layers)
         self.is_whisper = read_json(folder / "config.json")["model_type"] == "whisper"
         if self.is_whisper:
@@ -51,19 +52,25 @@ class FrameModel(nn.Module):
             from transformers import AutoModel
 
             self.model = AutoModel.from_pretrained(folder, dtype=torch.float32)
-            # One block more than needed, since some models normalise the output of their last.
-            self.model.encoder.layers = self.model.encoder.layers[: max(layers) + 1]
+            # One block more than needed for the models that normalise the output of their last.
+            blocks = max(1, max(layers) + self.model.config.do_stable_layer_norm)
+            self.model.encoder.layers = self.model.encoder.layers[:blocks]
             settings = folder / "preprocessor_config.json"
             self.standardise = settings.is_file() and read_json(settings).get("do_normalize")
         self.eval().requires_grad_(False)
 
     def forward(self, audio: Tensor) -> Tensor:
-        audio = at_standard_level(nn.functional.pad(audio, (0, max(0, SHORTEST - audio.shape[1]))))
+        audio = nn.functional.pad(audio, (0, max(0, SHORTEST - audio.shape[1])))
+        audio = audio if self.raw else at_standard_level(audio)
         if self.is_whisper:
             mel = log_mel(audio, self.model.conv1.in_channels)
             return encoder_layers(self.model, mel, self.layers)
-        if self.standardise:
+        if self.standardise and not self.raw:
             audio = nn.functional.layer_norm(audio, audio.shape[1:], eps=1e-10)
-        pieces = audio.tensor_split(math.ceil(audio.shape[1] / LONGEST), dim=1)
+        # They overlap by a window less a hop, or each would lose a frame and time would drift.
+        count = (audio.shape[1] - SHORTEST) // HOP + 1
+        step = HOP * math.ceil(count / math.ceil(count * HOP / LONGEST))
+        pieces = [audio[:, at : at + step + SHORTEST - HOP] for at in range(0, count * HOP, step)]
+        pieces[-1] = audio[:, (len(pieces) - 1) * step :]
         states = (self.model(piece, output_hidden_states=True).hidden_states for piece in pieces)
         return torch.cat([torch.stack([s[n] for n in self.layers], dim=2) for s in states], dim=1)

@@ -1,21 +1,20 @@
 """The tasks of an attack: features, embeddings, scores, and the EER of those."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from safetensors.numpy import save_file
 
 from vpbench.csvfile import write_csv
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Demands, Job, Output, Task
 from vpbench.files import write_json
 from vpbench.metrics.intervals import Estimate, eer_estimates
+from vpbench.pipeline.analysis_task import store_features
 from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
 from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec, seed_globals
-from vpbench.pipeline.speech import FEATURES
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
 from vpbench.plugins.inputs import Array
 
@@ -30,13 +29,7 @@ class Features(ShardTask):
     speed: ClassVar[float] = 150
 
     def run(self, job: Job) -> None:
-        encoder = self.spec.plugin(Encoder, job)
-        arrays = {}
-        for i, clip in enumerate(self.speech.clips("any")):
-            with self.spec.working_on(job, [clip]):
-                features = finite_array(encoder.features(clip.audio), "features")
-            arrays[str(i)] = np.ascontiguousarray(features)
-        save_file(arrays, job.folder / FEATURES)
+        store_features(job, self.spec, self.spec.plugin(Encoder, job), self.speech)
 
 
 @dataclass(frozen=True)
@@ -116,7 +109,7 @@ class SummariseScores(Task):
     runs: tuple[Output, ...]
 
     stage: ClassVar[str] = "summarise"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     def run(self, job: Job) -> None:
         runs = _values(self.runs)
@@ -138,7 +131,8 @@ class SummariseScores(Task):
                 )
                 for e in zip(*each, strict=True)
             ]
-            estimates |= {f"_seed{number}": found for number, found in enumerate(each, 1)}
+            for number, found in enumerate(each, 1):
+                estimates[f"_seed{number}"] = [replace(e, draws=[]) for e in found]
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
 
 

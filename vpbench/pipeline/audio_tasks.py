@@ -10,6 +10,7 @@ from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
 from vpbench.engine.task import Job, Task
 from vpbench.files import read_json, write_json
+from vpbench.pipeline.analysis_task import analysis_seconds
 from vpbench.pipeline.answers import finite_array, one_for_each
 from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.speech import RECORDS, Speech, batches, target_pool
@@ -46,13 +47,15 @@ class Anonymize(ShardTask):
                     self.policy.draw(gender_of, clip.utterance, self.role, self.seed)
                 ]
         records: list[dict[str, object]] = []
+        analysed = analysis_seconds(self.speech)
         for batch in batches(clips, anonymizer.batch_size):
             with self.spec.working_on(job, batch):
                 start = time.perf_counter()
                 outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
                 work = (time.perf_counter() - start) / len(batch)
                 for clip, output in zip(batch, outputs, strict=True):
-                    records.append(_store(job, len(records), clip, output) | {"work": work})
+                    i = len(records)
+                    records.append(_store(job, i, clip, output) | {"work": work + analysed[i]})
         write_json(job.folder / RECORDS, records)
 
 

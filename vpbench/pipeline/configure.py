@@ -149,7 +149,10 @@ class Configurer:
                     entry.file_hashes |= hashes
                     named = (*task.spec.encoders.values(), *task.spec.parts.values())
                     identity = digest(task.spec.identity, hashes, [s.identity for s in named])
-                    recipe = replace(task.spec.recipe, marks=_marks(entry, task.spec))
+                    declared = (*entry.traits.source_analyses, *entry.traits.target_analyses)
+                    analyses = tuple(analysis.identity for analysis in declared)
+                    marks = _marks(entry, task.spec)
+                    recipe = replace(task.spec.recipe, marks=marks, analyses=analyses)
                     entry.spec = replace(task.spec, identity=identity, recipe=recipe)
             elif entry.kind == "anonymizer" and not result.problems:
                 entry.broken = result.message

@@ -10,7 +10,6 @@ import traceback
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +18,7 @@ from pydantic_core import to_jsonable_python
 
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.keys import Keyed
+from vpbench.pipeline.analysis_task import Declared, declare
 from vpbench.pipeline.spec import SHORTEST_TIMEOUT, Spec
 from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion
 from vpbench.plugins.hub import Hub
@@ -64,15 +64,23 @@ class Traits(BaseModel):
     learns: bool = False
     parallel_fit: bool = False
     converts: bool = False
+    fits_on_targets: bool = False
     names_targets: bool = False
     changes_voice: bool = False
     covers_train: bool = True
     exports: str = ""
+    source_analyses: list[Declared] = []
+    target_analyses: list[Declared] = []
     marks: list[str] = []
     has_features: bool = False
     trains_on: str = ""
     needs_targets: bool = False
     fuses: bool = False
+
+    @property
+    def needs_speech(self) -> bool:
+        """Whether it is fitted on `data.train`, or as an anonymizer on `data.fit`."""
+        return self.fuses or (self.learns and not self.fits_on_targets)
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,7 @@ class Inspect(Task):
     def run(self, job: Job) -> None:
         with job.step("", SHORTEST_TIMEOUT):
             options = import_options(self.address, self.source)
-        answer = Inspection(libraries=_versions(self.source.libraries))
+        answer = Inspection(libraries=self.source.versions())
         try:
             values = validate(options, self.options)
         except ValidationError as error:
@@ -141,7 +149,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 4
 
     @property
     def demands(self) -> Demands:
@@ -162,10 +170,14 @@ class Check(Task):
             traits.learns, traits.parallel_fit = plugin.learns, plugin.parallel_fit
         if isinstance(plugin, Anonymizer):
             traits.converts, traits.names_targets = plugin.converts, plugin.names_targets
+            traits.fits_on_targets = plugin.converts and plugin.fits_on_targets
             declared = plugin.changes_voice
             has_targets = plugin.converts or plugin.names_targets
             traits.changes_voice = has_targets if declared is None else declared
             traits.exports, traits.marks = plugin.exports, list(plugin._marks)
+            root = self.spec.recipe.address.root
+            traits.source_analyses = [declare(a, root) for a in plugin.source_analyses]
+            traits.target_analyses = [declare(a, root) for a in plugin.target_analyses]
             traits.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Encoder):
             traits.has_features = plugin.has_features
@@ -211,14 +223,3 @@ def _hub_in(annotation: object) -> Hub | None:
     if isinstance(annotation, Hub):
         return annotation
     return next(filter(None, map(_hub_in, typing.get_args(annotation))), None)
-
-
-def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
-    # importlib's packages_distributions parses every RECORD, which takes seconds.
-    starts = [f"\n{library}{end}" for library in libraries for end in "/."]
-    found = {}
-    for distribution in metadata.distributions():
-        files = "\n" + (distribution.read_text("RECORD") or "")
-        if any(start in files for start in starts):
-            found[distribution.name] = distribution.version
-    return dict(sorted(found.items()))

@@ -8,6 +8,7 @@ from vpbench.pipeline.attack_tasks import SummariseScores
 from vpbench.pipeline.audio_tasks import DescribeAudio
 from vpbench.pipeline.speech import shards
 from vpbench.pipeline.speech_plan import SpeechPlanner
+from vpbench.pipeline.training_task import SummariseTraining
 from vpbench.pipeline.utility_tasks import Measure, SummariseMeasures
 
 CONDITIONS = ("deid", "unlink")
@@ -21,7 +22,7 @@ class SystemPlan:
     audio:    by evaluation set.
     attacks:  by evaluation set, attacker and condition.
     utility:  by evaluation set and metric's entry.
-    training: by attacker, one fit for each seed.
+    training: by attacker, one fit for each seed. `validation` has the figures of those.
     missed:   the attackers that apply to it, but that it cannot face.
     """
 
@@ -31,11 +32,12 @@ class SystemPlan:
     attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
     utility: dict[tuple[str, str], Output] = field(default_factory=dict)
     training: dict[str, list[Output]] = field(default_factory=dict)
+    validation: dict[str, Output] = field(default_factory=dict)
     missed: list[str] = field(default_factory=list)
 
     @property
     def goals(self) -> list[Output]:
-        fits = [*filter(None, [self.fit]), *(f for fits in self.training.values() for f in fits)]
+        fits = [*filter(None, [self.fit]), *self.validation.values()]
         return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
 
 
@@ -69,4 +71,7 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
             summary = SummariseMeasures(tuple(part.shard for part in trial), measures)
             plan.utility[dataset, metric.name] = add(summary)
     plan.training = {a.name: attacks.fits(a) for a in attackers if not a.traits.fuses}
+    for name, fits in plan.training.items():
+        if fits:
+            plan.validation[name] = add(SummariseTraining(speech.train, tuple(fits)))
     return plan

@@ -181,7 +181,7 @@ def _require_data(setup: Setup, problems: Problems, sources: Sequence[Utterance]
     for entry in [*used.values(), *users]:
         place = document.place(*entry.keys)
         sets = ("fit", "train") if entry.kind == "anonymizer" else ("train",)
-        if (entry.traits.learns or entry.traits.fuses) and declared.keys().isdisjoint(sets):
+        if entry.traits.needs_speech and declared.keys().isdisjoint(sets):
             problems.add(f"{entry.name} must be fitted, so it needs `data.{sets[-1]}`", place)
         given = [key for key in CONVERTER_OPTIONS if key in entry.runner and key in entry.values]
         if given and entry.spec and not entry.traits.converts:

@@ -14,7 +14,7 @@ import numpy as np
 
 from vpbench.engine.task import Demands, Job, Output
 from vpbench.keys import Keyed
-from vpbench.plugins.contracts import Encoder, Fittable, Plugin
+from vpbench.plugins.contracts import Anonymizer, Encoder, Fittable, Plugin
 from vpbench.plugins.inputs import Clip
 from vpbench.plugins.options import CommandLine, Inline, Reference, options_of, transform, validate
 from vpbench.plugins.registry import KINDS, Address, load
@@ -34,6 +34,7 @@ class Recipe:
     """How to construct a plugin here. `paths` maps each path as written to where it was found.
 
     `folder` is that of the protocol. `marks` are an encoder's; see plugins/marks.py.
+    `analyses` has the identity of each that an anonymizer declares.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Recipe:
     timeout: float | None = None
     folder: Path = Path()
     marks: tuple[str, ...] = ()
+    analyses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,10 @@ class Spec(Keyed):
             vars(plugin).update(
                 _features_key=self.identity, _entry_name=recipe.name, _marks=recipe.marks
             )
+        if isinstance(plugin, Anonymizer):
+            declared = (*plugin.source_analyses, *plugin.target_analyses)
+            for analysis, identity in zip(declared, recipe.analyses, strict=False):
+                vars(analysis).update(_features_key=identity, device=plugin.device)
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
         return plugin

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from vpbench.data.trials import Trials
 from vpbench.engine.graph import Graph
+from vpbench.engine.task import Output
+from vpbench.pipeline.analysis_task import Analyse, Declared
 from vpbench.pipeline.attack_tasks import Features
 from vpbench.pipeline.audio_tasks import Anonymize
 from vpbench.pipeline.configure import Entry
@@ -47,8 +49,9 @@ class SpeechPlanner:
             entry = self.setup.systems[system]
             spec = self.with_fitted_encoders(entry)
             if entry.traits.learns:
-                targets = self.targets if entry.traits.converts else ()
-                spec = self.fitted(entry, spec, shards(self.setup.corpus.fit), targets=targets)
+                speech = shards(self.setup.corpus.fit if entry.traits.needs_speech else ())
+                speech = self._analysed(entry, entry.traits.source_analyses, speech)
+                spec = self.fitted(entry, spec, speech, targets=self._targets_of(system))
             self._anonymizers[system] = spec
         return self._anonymizers[system]
 
@@ -61,14 +64,14 @@ class SpeechPlanner:
         if system == CONTROL:
             return speech
         entry = self.setup.systems[system]
-        policy, targets = None, self.targets if entry.traits.converts else ()
+        policy, targets = None, self._targets_of(system)
         if targets:
             rule, level = entry.runner.get("targets"), entry.runner.get("level")
             policy = TargetPolicy(rule or "random", level or "utterance")
         spec, seed = self.anonymizer(system), (self.seed, system, copy)
         return tuple(
             Speech(part.shard, self.graph.add(Anonymize(spec, part, role, seed, policy, targets)))
-            for part in speech
+            for part in self._analysed(entry, entry.traits.source_analyses, speech)
         )
 
     def with_fitted_encoders(self, entry: Entry, variant: Variant = FIRST) -> Spec:
@@ -99,6 +102,23 @@ class SpeechPlanner:
         return tuple(
             replace(part, features={key: add(Features(spec, part)) for key, spec in specs.items()})
             for part in speech
+        )
+
+    def _targets_of(self, system: str) -> Shards:
+        entry = self.setup.systems[system]
+        pool = self.targets if entry.traits.converts else ()
+        return self._analysed(entry, entry.traits.target_analyses, pool)
+
+    def _analysed(self, entry: Entry, analyses: Sequence[Declared], speech: Shards) -> Shards:
+        def stored(analysis: Declared, part: Speech) -> Output:
+            assert entry.spec
+            gpu = entry.spec.gpu and analysis.uses_torch
+            return self.graph.add(Analyse(analysis.identity, part, gpu, entry.spec))
+
+        if not analyses:
+            return speech
+        return tuple(
+            replace(p, features={a.identity: stored(a, p) for a in analyses}) for p in speech
         )
 
     def _encoder(self, name: str, variant: Variant) -> Spec:

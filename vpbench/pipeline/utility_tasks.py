@@ -50,7 +50,7 @@ class SummariseMeasures(Task):
     measures: tuple[Output, ...]
 
     stage: ClassVar[str] = "summarise"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     def run(self, job: Job) -> None:
         utterances = [utterance for shard in self.shards for utterance in shard.utterances]

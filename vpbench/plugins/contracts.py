@@ -52,15 +52,35 @@ class Fittable(Plugin):
         raise NotImplementedError(f"{type(self).__name__} defines fit, so it must define load")
 
 
+class Analysis:
+    """Costly work on one utterance, which is done once for all the systems that declare it.
+
+    Make it a dataclass. Two are the same if their class, source and fields are. `clip.features`
+    gives the result.
+    """
+
+    #: Set by the runner, as for a plugin.
+    device: str = "cpu"
+    _features_key: str = ""
+
+    def features(self, audio: Audio) -> Array:
+        raise NotImplementedError(f"{type(self).__name__} must define features")
+
+
 class Anonymizer(Fittable):
     #: Whether it converts to the target speaker that the runner puts in `clip.target`.
     converts: ClassVar[bool] = False
     #: Whether it changes the voice on purpose, so that a low PESQ is no fault. None: `converts`.
     changes_voice: ClassVar[bool | None] = None
+    #: Whether `fit` works on `training.targets` alone. It then gets no clips.
+    fits_on_targets: ClassVar[bool] = False
     #: The file in `training.folder` that the run's folder keeps, for use in other protocols.
     exports: ClassVar[str] = ""
     #: The most clips that `anonymize_batch` gets at once.
     batch_size: int = 1
+    #: What the runner works out ahead for the speech to anonymize or to fit on, and for targets.
+    source_analyses: Sequence[Analysis] = ()
+    target_analyses: Sequence[Analysis] = ()
 
     @property
     def names_targets(self) -> bool:

@@ -15,6 +15,8 @@ from vpbench.plugins import contracts, functions
 from vpbench.plugins.source import Source, find_module, read_source
 from vpbench.problems import refuse, suggestion
 
+LOOSE_PREFIX = "vpbench_plugin_"  # of the name of a module that is a loose file
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -110,7 +112,7 @@ def load(address: Address) -> Any:
 @cache
 def _run(file: str) -> ModuleType:
     # Compiled afresh: Python's bytecode cache misses an edit of equal size within one second.
-    module = ModuleType(f"vpbench_plugin_{digest(Path(file).name)[:8]}")
+    module = ModuleType(LOOSE_PREFIX + digest(Path(file).name)[:8])
     module.__file__ = file
     sys.modules[module.__name__] = module
     exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -22,6 +23,17 @@ class Source:
 
     def unchanged(self) -> bool:
         return all(sha256(Path(file)) == hashed for file, hashed in self.files.items())
+
+    def versions(self) -> dict[str, str]:
+        """Of the distributions that hold the libraries."""
+        # importlib's packages_distributions parses every RECORD, which takes seconds.
+        starts = [f"\n{library}{end}" for library in self.libraries for end in "/."]
+        found = {}
+        for distribution in metadata.distributions():
+            files = "\n" + (distribution.read_text("RECORD") or "")
+            if any(start in files for start in starts):
+                found[distribution.name] = distribution.version
+        return dict(sorted(found.items()))
 
 
 def read_source(file: Path, module: str | None, root: Path | None) -> Source:

@@ -20,9 +20,23 @@ TRAINING_FIGURES = (
     "target_probe_ver",
     "target_ver_chance",
 )
-ATTACK_METRICS = (*EERS, *(f"{name}_sd" for name in EERS), *TRAINING_FIGURES)
+#: 0 at chance and 100 with no errors, so that tasks with unlike class counts compare.
+SKILLS = {
+    "source_skill": ("source_ver", "source_ver_chance"),
+    "target_skill": ("target_ver", "target_ver_chance"),
+    "target_probe_skill": ("target_probe_ver", "target_ver_chance"),
+}
+ATTACK_METRICS = (*EERS, *(f"{name}_sd" for name in EERS), *TRAINING_FIGURES, *SKILLS)
 
 Names = Annotated[list[str], Field(min_length=1)]
+
+
+class Minus(Strict):
+    """The figure to subtract, by the keys in which it differs."""
+
+    system: str | None = None
+    attacker: str | None = None
+    metric: str | None = None
 
 
 class Selector(Strict):
@@ -36,10 +50,15 @@ class Selector(Strict):
     attacker: str | Names | None = None
     metric: str | Names | None = None
     group: Literal["all", "f", "m", "mean"] | None = None
+    minus: Minus | None = None
 
     def over(self, other: "Selector") -> "Selector":
         values = {name: getattr(self, name) or getattr(other, name) for name in SELECTING}
         return Selector(**values)
+
+    @property
+    def subtracted(self) -> "Selector | None":
+        return Selector(**self.minus.model_dump()).over(self) if self.minus else None
 
     @property
     def attackers(self) -> list[str]:
@@ -101,15 +120,36 @@ def _faults(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
         cell = column.over(row).over(layout)
         if not cell.system:
             yield (), "a cell has no `system`; write `columns: systems` for one column each"
-        for metric in cell.metrics:
+        if other := cell.subtracted:
+            if other == cell:
+                yield (), "`minus` names the cell's own figure"
+            if set(map(_resampled, cell.metrics)) != set(map(_resampled, other.metrics)):
+                yield (
+                    (),
+                    "`minus` needs a figure of the same kind: an EER, a VER or the same metric",
+                )
+            if len(other.metrics) != len(cell.metrics) or len(cell.attackers) > 1:
+                yield (), "with `minus`, name one attacker, and as many metrics on either side"
+            if other.attacker and not cell.attacker:
+                yield (), "`minus` names an attacker, and the cell has none"
+        for metric in dict.fromkeys([*cell.metrics, *(other or cell).metrics]):
             if cell.attacker and metric not in ATTACK_METRICS:
                 yield (), f"an attacker has no {metric!r}.{suggestion(metric, ATTACK_METRICS)}"
             elif not cell.attacker and metric in ATTACK_METRICS:
                 yield (), "a cell needs an `attacker`, or the `metric` of a utility entry"
 
 
+def _resampled(metric: str) -> str:
+    """Figures can be paired if their intervals draw the same speakers."""
+    if metric in EERS:
+        return "evaluation speakers"
+    return "training speakers" if metric in (*TRAINING_FIGURES, *SKILLS) else metric
+
+
 def _unknown_names(selector: Selector, at: Keys, document: Document) -> Iterator[tuple[Keys, str]]:
     """One that the protocol has removed is no fault: its row or column goes with it."""
+    if selector.minus:
+        yield from _unknown_names(Selector(**selector.minus.model_dump()), (*at, "minus"), document)
     sections = {"system": ["anonymizers"], "attacker": ["attackers"], "dataset": ["data", "eval"]}
     for key, section in sections.items():
         entries = document.values

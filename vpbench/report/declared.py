@@ -9,9 +9,10 @@ from vpbench.metrics.eer import folded
 from vpbench.protocol.layout import EERS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
 from vpbench.report.access import SAME_BACKBONE, WHITE_BOX, access
+from vpbench.report.draws import Draws
 from vpbench.report.flags import dataset_flags
 from vpbench.report.leaderboard import METRIC_NAMES, decimals
-from vpbench.report.record import Record
+from vpbench.report.record import Figure, Record
 from vpbench.report.table import Table
 from vpbench.report.verdict import Evidence
 
@@ -43,7 +44,10 @@ class Cell:
 class DeclaredTable:
     """`sets` has the run's figures by evaluation set."""
 
-    def __init__(self, name: str, record: Record, sets: Mapping[str, Evidence]) -> None:
+    def __init__(
+        self, name: str, record: Record, sets: Mapping[str, Evidence], draws: Draws
+    ) -> None:
+        self.draws = draws
         self.name, self.layout, self.record, self.sets = name, record.tables[name], record, sets
         self.rows, self.columns = self._lines(self.layout.rows), self._lines(self.layout.columns)
         self.cells = [[self._cell(row, column) for column in self.columns] for row in self.rows]
@@ -83,24 +87,25 @@ class DeclaredTable:
         return [line for line in lines if self._is_in_run(line.over(self.layout))]
 
     def _is_in_run(self, selector: Selector) -> bool:
-        return (
-            selector.system in (None, *self.record.systems)
-            and selector.dataset in (None, *self.sets)
-            and all(name in self.record.attackers for name in selector.attackers)
+        return all(
+            each.system in (None, *self.record.systems)
+            and each.dataset in (None, *self.sets)
+            and all(name in self.record.attackers for name in each.attackers)
+            for each in (selector, selector.subtracted or selector)
         )
 
     def _cell(self, row: Line, column: Line) -> Cell:
         chosen = column.over(row).over(self.layout)
         evidence = self.sets[chosen.dataset or next(iter(self.sets))]
-        system, values = str(chosen.system), []
-        for metric in chosen.metrics:
-            group = chosen.group or (evidence.group if "_eer" in metric else "all")
-            found = [
-                evidence.figures.get((system, a, metric, group)) for a in chosen.attackers or [""]
-            ]
+        system, other, values = str(chosen.system), chosen.subtracted, []
+        for i, metric in enumerate(chosen.metrics):
+            found = _figures(evidence, chosen, metric)
+            found += _figures(evidence, other, other.metrics[i]) if other else []
             figures = [figure for figure in found if figure]
             if len(figures) < len(found):  # a mean without its strongest attacker would flatter
                 values.append(Value(metric))
+            elif other:
+                values.append(Value(metric, *self.draws.difference(*figures)))
             elif len(figures) == 1:
                 values.append(Value(metric, figures[0].value, figures[0].low, figures[0].high))
             else:
@@ -113,6 +118,8 @@ class DeclaredTable:
     def _notes(self) -> Iterator[str]:
         record, cells = self.record, [cell for row in self.cells for cell in row]
         yield from (record.note, self.layout.note)
+        if self.layout.minus:
+            yield f"Each cell is a difference: {_label(Line(minus=self.layout.minus))}."
         for cell in cells:
             if len(cell.values) > 1:
                 yield f"Cells: {' / '.join(NAMES.get(v.metric, v.metric) for v in cell.values)}."
@@ -123,6 +130,8 @@ class DeclaredTable:
             yield "A mean counts such an EER as 100 minus itself."
         if self.layout.intervals:
             yield "Brackets: 95% interval over speakers."
+            if any(cell.selector.minus for cell in cells):
+                yield "A difference is paired: both figures come from the same drawn speakers."
         yield from (note for kind, note in MARK_NOTES.items() if kind in {c.access for c in cells})
         if attackers and not any(record.attackers[name].trained for name in attackers):
             yield "No attacker here was trained on the systems' output, so privacy is overstated."
@@ -141,6 +150,12 @@ class DeclaredTable:
                     yield f"{system}: {value.metric} is missing for some utterances."
 
 
+def _figures(evidence: Evidence, selector: Selector, metric: str) -> list[Figure | None]:
+    group = selector.group or (evidence.group if "_eer" in metric else "all")
+    keys = ((str(selector.system), a, metric, group) for a in selector.attackers or [""])
+    return list(map(evidence.figures.get, keys))
+
+
 def _label(line: Line) -> str:
     if line.label is not None:
         return line.label
@@ -149,7 +164,10 @@ def _label(line: Line) -> str:
         " / ".join(NAMES.get(metric, metric) for metric in line.metrics) if line.metric else ""
     )
     mean = f"mean of {attackers}" if len(line.attackers) > 1 else attackers
-    return ", ".join(filter(None, [line.system, line.dataset, mean, metrics, line.group]))
+    label = ", ".join(filter(None, [line.system, line.dataset, mean, metrics, line.group]))
+    other = filter(None, line.minus.model_dump().values()) if line.minus else ()
+    minus = ", ".join(NAMES.get(name, name) for name in other)
+    return f"{label} minus {minus}".lstrip() if minus else label
 
 
 def _text(cell: Cell, layout: Layout) -> str:

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from vpbench.csvfile import csv_text
 from vpbench.engine.graph import Graph
@@ -17,20 +18,21 @@ from vpbench.keys import digest
 from vpbench.pipeline.attack_tasks import ESTIMATES
 from vpbench.pipeline.fit_task import LOG
 from vpbench.pipeline.plan import SystemPlan
-from vpbench.protocol.layout import TRAINING_FIGURES
+from vpbench.plugins.inputs import Array
 from vpbench.report.record import AudioFacts, Figure, Record
 
 
 @dataclass
 class Gathered:
-    """`files` maps a path in the run's folder to its text, or to a stored file to copy.
+    """`files` maps a path in the run's folder to its content, or to a stored file to copy.
 
     Those in `exported` are trained weights. A protocol may name them, so no later run removes them.
     """
 
     record: Record
     figures: list[Figure] = field(default_factory=list)
-    files: dict[str, str | Path] = field(default_factory=dict)
+    draws: dict[Figure, Array] = field(default_factory=dict)
+    files: dict[str, str | bytes | Path] = field(default_factory=dict)
     exported: set[str] = field(default_factory=set)
 
 
@@ -58,9 +60,9 @@ def gather(
         for names, output in plan.attacks.items():
             if output.key not in failures:
                 _add_attack(run, system, *names, output)
-        for attacker, fits in plan.training.items():
-            if all(fit.key not in failures for fit in fits):
-                _add_training(run, system, attacker, [read_json(fit.folder / LOG) for fit in fits])
+        for attacker, output in plan.validation.items():
+            if output.key not in failures:
+                _add_training(run, system, attacker, plan.training[attacker], output)
         for (dataset, entry), output in plan.utility.items():
             if output.key not in failures:
                 _add_utility(run, system, dataset, entry, output, owners)
@@ -86,10 +88,16 @@ def _path(folder: str, system: str, *parts: str) -> str:
     return f"{folder}/{file_name(system)}/{'.'.join(map(file_name, parts))}.csv"
 
 
-def _figure(names: tuple[str, str, str, str], estimate: Mapping[str, Any]) -> Figure:
-    value, low, high = (estimate[key] for key in ("value", "low", "high"))
-    low, high = (None if bound is None else round(bound, 6) for bound in (low, high))
-    return Figure(*names, estimate["group"], round(value, 6), low, high, estimate["n"])
+def _add_figures(
+    run: Gathered, names: tuple[str, str, str, str], estimates: Sequence[Mapping[str, Any]]
+) -> None:
+    for estimate in estimates:
+        value, low, high = (estimate[key] for key in ("value", "low", "high"))
+        low, high = (None if bound is None else round(bound, 6) for bound in (low, high))
+        figure = Figure(*names, estimate["group"], round(value, 6), low, high, estimate["n"])
+        run.figures.append(figure)
+        if estimate["draws"]:
+            run.draws[figure] = np.array(estimate["draws"], np.float32)
 
 
 def _add_attack(
@@ -97,7 +105,7 @@ def _add_attack(
 ) -> None:
     for suffix, estimates in read_json(output.folder / ESTIMATES).items():
         names = (system, dataset, attacker, f"{condition}_eer{suffix}")
-        run.figures += [_figure(names, estimate) for estimate in estimates]
+        _add_figures(run, names, estimates)
     files = list(output.folder.glob("*.csv"))
     for file in files:
         seed = [f"seed{file.stem}"] * (len(files) > 1)
@@ -120,18 +128,13 @@ def _log_text(rows: list[dict[str, float]]) -> str:
 
 
 def _add_training(
-    run: Gathered, system: str, attacker: str, logs: list[list[dict[str, float]]]
+    run: Gathered, system: str, attacker: str, fits: Sequence[Output], summary: Output
 ) -> None:
-    rows = [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]
-    if not rows:
-        return
-    run.files[_path("training", system, attacker)] = _log_text(rows)
-    finals = [{name: value for row in log for name, value in row.items()} for log in logs]
-    for name in TRAINING_FIGURES:
-        if values := [final[name] for final in finals if name in final]:
-            n = int(finals[0].get("validation_chunks", 0))
-            value = round(fmean(values), 6)
-            run.figures.append(Figure(system, "", attacker, name, "all", value, None, None, n))
+    logs = (read_json(fit.folder / LOG) for fit in fits)
+    if rows := [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]:
+        run.files[_path("training", system, attacker)] = _log_text(rows)
+    for name, estimates in read_json(summary.folder / ESTIMATES).items():
+        _add_figures(run, (system, "", attacker, name), estimates)
 
 
 def _add_utility(
@@ -141,7 +144,7 @@ def _add_utility(
     missing = read_json(output.folder / "missing.json")
     for metric, estimates in read_json(output.folder / ESTIMATES).items():
         name = metric if owners.setdefault(metric, entry) == entry else f"{metric}:{entry}"
-        run.figures += [_figure((system, dataset, "", name), estimate) for estimate in estimates]
+        _add_figures(run, (system, dataset, "", name), estimates)
         if metric in missing:
             run.record.systems[system].missing.setdefault(dataset, {})[name] = missing[metric]
     run.files[_path("utterances", system, dataset, entry)] = output.folder / "table.csv"

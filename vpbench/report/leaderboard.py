@@ -156,7 +156,7 @@ def _number(figure: Figure | None) -> str:
 
 
 def decimals(metric: str) -> int:
-    return 1 if re.search(r"(^|_)(wer|cer|eer|ver|snr)($|[_:])", metric) else 2
+    return 1 if re.search(r"(^|_)(wer|cer|eer|ver|skill|snr)($|[_:])", metric) else 2
 
 
 def _notes(evidence: Evidence, standing: Standing) -> list[str]:

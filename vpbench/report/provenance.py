@@ -78,7 +78,7 @@ def _system(setup: Setup, name: str) -> SystemFacts:
     if entry := setup.systems.get(name):
         facts.plugin, facts.changes_voice = _plugin(entry), entry.traits.changes_voice
         corpus, elsewhere = setup.corpus, set(entry.traits.marks)
-        met = elsewhere | (_speakers(corpus.fit) if entry.traits.learns else set())
+        met = elsewhere | (_speakers(corpus.fit) if entry.traits.needs_speech else set())
         shared = not met.isdisjoint(_speakers(corpus.train))
         facts.in_sample = shared and any(map(setup.is_trained, attackers))
         facts.known_speakers = {

@@ -11,6 +11,7 @@ from vpbench.problems import Place, path_suggestion, refuse, suggestion
 from vpbench.protocol.layout import BUILT_IN
 from vpbench.report.attacks import attacks_table
 from vpbench.report.declared import DeclaredTable
+from vpbench.report.draws import Draws, unpacked
 from vpbench.report.leaderboard import leaderboard_rows, leaderboard_table
 from vpbench.report.record import FORMAT, Figure, Record
 from vpbench.report.table import Table
@@ -25,9 +26,12 @@ Format = Literal["csv", "latex", "markdown"]
 class Results:
     """Get one from `vpbench.run` or `vpbench.load_results`."""
 
-    def __init__(self, folder: Path, record: Record, figures: Sequence[Figure]) -> None:
+    def __init__(
+        self, folder: Path, record: Record, figures: Sequence[Figure], draws: Draws | None = None
+    ) -> None:
         self.folder = folder
         self._record, self._figures = record, figures
+        self._draws = draws or Draws(lambda: unpacked(folder, figures))
         self._sets = [Evidence(record, figures, dataset) for dataset in record.evals]
 
     @property
@@ -65,7 +69,7 @@ class Results:
         return csv_text(["Set", *tables[0].header], ([s, *r] for s, t in by_set for r in t.rows))
 
     def _declared(self, name: str) -> DeclaredTable:
-        return DeclaredTable(name, self._record, {e.dataset: e for e in self._sets})
+        return DeclaredTable(name, self._record, {e.dataset: e for e in self._sets}, self._draws)
 
     def _tables(self, table: str = "leaderboard") -> list[Table]:
         if table not in self.table_names:

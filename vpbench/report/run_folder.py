@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vpbench.files import atomic, check_writable, write_json
 from vpbench.problems import refuse, some
+from vpbench.report.draws import DRAWS, Draws, packed
 from vpbench.report.flags import dataset_flags, system_flags
 from vpbench.report.gather import Gathered, file_name
 from vpbench.report.record import Record
@@ -20,7 +21,7 @@ def check_run_folder(folder: Path) -> None:
     if (folder / "run.json").exists():
         read_record(folder)
         return
-    names = [*OURS, *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values())]
+    names = [*OURS, DRAWS, *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values())]
     if taken := [name for name in names if (folder / name).exists()]:
         raise refuse(f"{folder} is no run's folder, yet holds {some(taken)}; choose another --out")
 
@@ -35,7 +36,8 @@ def claim_run_folder(folder: Path) -> Path:
 
 def write_run_folder(folder: Path, run: Gathered) -> Results:
     record, files = run.record, dict(run.files)
-    results = Results(folder, record, run.figures)
+    results = Results(folder, record, run.figures, Draws(lambda: run.draws))
+    files[DRAWS] = packed(run.draws)
     for format, suffix in SUFFIXES.items():
         files[f"leaderboard.{suffix}"] = results.text(format)
         for table in results.table_names[1:]:
@@ -53,7 +55,7 @@ def write_run_folder(folder: Path, run: Gathered) -> Results:
             if isinstance(content, Path):
                 shutil.copyfile(content, temporary)
             else:
-                temporary.write_text(content, encoding="utf-8")
+                temporary.write_bytes(content.encode() if isinstance(content, str) else content)
     for path in (folder / name for name in stale):
         if path.resolve().is_relative_to(folder.resolve()):
             path.unlink(missing_ok=True)

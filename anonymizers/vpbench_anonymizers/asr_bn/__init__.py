@@ -1,0 +1,1 @@
+"""ASR-BN: speech made again from a recogniser's quantized bottleneck."""

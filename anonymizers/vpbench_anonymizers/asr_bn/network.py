@@ -1,0 +1,107 @@
+"""The trainable ASR-BN: content frames to one of a few codes each, and codes to WORLD rows."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss, normalize, one_hot
+
+from vpbench_anonymizers.conversion.world import COLUMNS, VOICED
+
+COMPONENTS, CODE_WIDTH = 256, 16
+DECAY, COMMITMENT, ACOUSTIC, DROPOUT = 0.98, 0.25, 0.3, 0.1
+#: Of a WORLD row's columns in the loss: F0, voicing, aperiodicity, level, and the other cepstra.
+SCALES = (1, 0.7, 8, 2) + (1,) * (COLUMNS - 4)
+
+
+class Block(nn.Module):
+    """[batch, frames, width]. It sees two frames to each side."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.context = nn.Conv1d(width, width, 5, padding="same", groups=width)
+        self.mix = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.add(x, self.mix(self.context(x.mT).mT))
+
+
+def stack(inputs: int, width: int, blocks: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, width), *(Block(width) for _ in range(blocks)))
+
+
+class Codebook(nn.Module):
+    """Vector quantization by moving averages (van den Oord et al. 2017), on the unit sphere."""
+
+    sums: Tensor
+    counts: Tensor
+
+    def __init__(self, codes: int) -> None:
+        super().__init__()
+        self.register_buffer("sums", torch.randn(codes, CODE_WIDTH))
+        self.register_buffer("counts", torch.zeros(codes))
+
+    def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """The codes' vectors, through which gradients pass straight, and the commitment loss."""
+        vectors, book = normalize(vectors, dim=-1), normalize(self.sums, dim=1)
+        codes = (vectors @ book.T).argmax(dim=-1)
+        if not self.training:
+            return book[codes], vectors.new_zeros(())
+        self._follow(vectors.detach().flatten(0, -2), codes.flatten())
+        commitment = (vectors - book[codes]).square().sum(dim=-1).mean()
+        return book[codes] + (vectors - vectors.detach()), commitment
+
+    def _follow(self, vectors: Tensor, codes: Tensor) -> None:
+        chosen = one_hot(codes, len(self.counts)).float()
+        self.counts.lerp_(chosen.sum(dim=0), 1 - DECAY)
+        self.sums.lerp_(chosen.T @ vectors, 1 - DECAY)
+        # A code that has fallen out of use starts again, at one of the batch's vectors.
+        unused = self.counts < 0.02 * self.counts.mean()
+        self.sums[unused] = vectors[torch.randint(len(vectors), (int(unused.sum()),))]
+        self.counts[unused] = 0.1 * self.counts.mean()
+
+
+class Network(nn.Module):
+    """`axes` takes frames to their principal components. `means` and `ranges` have each target's
+    mean WORLD row and pitch range."""
+
+    axes: Tensor
+    means: Tensor
+    ranges: Tensor
+
+    def __init__(self, inputs: int, codes: int, targets: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("axes", torch.zeros(inputs, COMPONENTS))
+        self.register_buffer("means", torch.zeros(targets, COLUMNS))
+        self.register_buffer("ranges", torch.zeros(targets, 2))
+        self.encoder = nn.Sequential(
+            nn.Dropout(DROPOUT), stack(COMPONENTS, width, 1), nn.Linear(width, CODE_WIDTH)
+        )
+        self.codebook = Codebook(codes)
+        self.reader = stack(CODE_WIDTH, width, 2)
+        self.content = nn.Linear(width, COMPONENTS)
+        self.voices = nn.Embedding(targets, width)
+        nn.init.normal_(self.voices.weight, std=0.1)
+        self.decoder = nn.Sequential(stack(width + 2, width, 2), nn.Linear(width, 2 * COLUMNS))
+
+    def forward(self, components: Tensor, intonation: Tensor, targets: Tensor) -> Tensor:
+        """[batch, frames, 2, columns]. Of the source, only codes and intonation get through."""
+        read = self.reader(self.codebook(self.encoder(components))[0])
+        return self._decode(read, intonation, targets)
+
+    def losses(
+        self, components: Tensor, intonation: Tensor, targets: Tensor, rows: Tensor
+    ) -> dict[str, Tensor]:
+        quantized, commitment = self.codebook(self.encoder(components))
+        read = self.reader(quantized)
+        content = mse_loss(self.content(read), components)
+        # Detached, or the codes would learn to carry the voice.
+        errors = self._decode(read.detach(), intonation, targets) - rows
+        acoustic = (errors / rows.new_tensor(SCALES))[..., VOICED:].square().sum(dim=-1).mean()
+        loss = content + COMMITMENT * commitment + ACOUSTIC * acoustic
+        return {"loss": loss, "content": content, "commitment": commitment, "acoustic": acoustic}
+
+    def _decode(self, read: Tensor, intonation: Tensor, targets: Tensor) -> Tensor:
+        inputs = torch.cat([read + self.voices(targets)[:, None], intonation], dim=2)
+        offsets: Tensor = self.decoder(inputs).unflatten(2, (2, COLUMNS))
+        return offsets * offsets.new_tensor(SCALES) + self.means[targets, None, None]

@@ -1,0 +1,51 @@
+"""The ASR-BN models of SA-toolkit (Champion), which are baselines B5 and B6 of VoicePrivacy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from vpbench import SAMPLE_RATE, Anonymizer, Audio, Clip, Data
+from vpbench.data.utterance import genders
+from vpbench.problems import some
+
+
+@dataclass
+class PublishedASRBN(Anonymizer):
+    """A TorchScript model of SA-toolkit. It converts only to the speakers that it was trained on.
+
+    weights: its final.jit file. TorchScript is a program, so use only a file that you trust.
+    """
+
+    weights: Path
+
+    converts = True
+
+    @cached_property
+    def network(self) -> Any:
+        return torch.jit.load(self.weights, map_location=self.device).eval()
+
+    def check(self, data: Data) -> Sequence[str]:
+        try:
+            known, _ = list(map(str, self.network.spk)), self.network.convert
+        except (RuntimeError, ValueError, AttributeError, TypeError) as error:
+            reason = " ".join(str(error).split())[:200]
+            return [f"{self.weights} is no TorchScript model with `spk` and `convert` ({reason})"]
+        if unknown := [speaker for speaker in genders(data.targets) if speaker not in known]:
+            return [
+                f"the model has no voice for {some(unknown, 5)} of `data.targets`; "
+                f"it has {some(known, 5)}"
+            ]
+        return []
+
+    @torch.no_grad()
+    def anonymize(self, clip: Clip) -> Audio:
+        assert clip.target
+        audio = torch.from_numpy(clip.audio).to(self.device)
+        # Its pitch tracker and its convolutions need some length.
+        padded = torch.nn.functional.pad(audio, (0, max(0, SAMPLE_RATE - len(audio))))
+        output: torch.Tensor = self.network.convert(padded[None], target=clip.target.speaker)
+        return output.flatten()[: len(audio)].float().cpu().numpy()

@@ -1,0 +1,1 @@
+"""What the voice converters share: content features, vocoders and clustering."""

@@ -1,0 +1,71 @@
+"""The base of the converters: content frames in, a target's voice out."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from vpbench import Anonymizer, Clip, Data, Target
+from vpbench.models.frames import FramesModel, frames_faults
+from vpbench.problems import some
+from vpbench_anonymizers.conversion.content import Content
+
+LEAST_TARGET_SECONDS = 10
+FRAME_RATE, SAMPLE = 50, 40_000
+
+Count = Annotated[int, Field(ge=1)]
+Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
+
+
+@dataclass
+class Converter(Anonymizer):
+    model: FramesModel = Path("facebook/wav2vec2-base-960h")
+    layers: Layers | None = None
+    target_minutes: Annotated[float, Field(ge=LEAST_TARGET_SECONDS / 60)] = 8.0
+
+    converts = True
+
+    @cached_property
+    def content(self) -> Content:
+        return Content(self.model, self.layers or (2, 4))
+
+    def check(self, data: Data) -> Sequence[str]:
+        seconds: dict[str, float] = defaultdict(float)
+        for utterance in data.targets:
+            seconds[utterance.speaker] += utterance.seconds
+        faults = frames_faults(self.model, self.content.layers)
+        if short := [speaker for speaker in seconds if seconds[speaker] < LEAST_TARGET_SECONDS]:
+            faults.append(
+                f"a target speaker needs {LEAST_TARGET_SECONDS} s of speech, and `data.targets` "
+                f"has less of {some(short, 5)}"
+            )
+        return faults
+
+    def frames(self, clip: Clip) -> Tensor:
+        """[frames, width]. The utterance's mean holds much of the speaker, so it is removed."""
+        layers = torch.tensor(clip.features(self.content), device=self.device).float()
+        if not self.content.raw:
+            layers = normalize(layers - layers.mean(dim=0), dim=2)
+        return layers.flatten(1)
+
+    def sample(self, targets: Sequence[Target]) -> Tensor:
+        """About SAMPLE frames, evenly spread over the targets' speech."""
+        clips = [clip for target in targets for clip in self.speech_of(target)]
+        step = math.ceil(FRAME_RATE * sum(clip.utterance.seconds for clip in clips) / SAMPLE)
+        return torch.cat([self.frames(clip)[::step].clone() for clip in clips])
+
+    def speech_of(self, target: Target) -> Iterator[Clip]:
+        """Its first utterances, until there are `target_minutes`."""
+        seconds = 0.0
+        for clip in target.clips:
+            if seconds < 60 * self.target_minutes:
+                yield clip
+            seconds += clip.utterance.seconds

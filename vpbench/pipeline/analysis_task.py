@@ -1,0 +1,97 @@
+"""Stores an array for each utterance of a shard: an analysis, or an encoder's features."""
+
+import inspect
+import time
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from vpbench.engine.task import Demands, Job, Task
+from vpbench.files import read_json, sha256, walk, write_json
+from vpbench.keys import digest
+from vpbench.pipeline.answers import finite_array
+from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.speech import FEATURES, Speech
+from vpbench.plugins.contracts import Analysis, Anonymizer
+from vpbench.plugins.inputs import HasFeatures
+from vpbench.plugins.options import transform
+from vpbench.plugins.registry import LOOSE_PREFIX
+from vpbench.plugins.source import read_source
+from vpbench.problems import refuse
+
+WORK = "work.json"
+
+
+@dataclass(frozen=True)
+class Declared:
+    """`identity` hashes an analysis's class, source, libraries, fields, and the files they name."""
+
+    identity: str
+    uses_torch: bool
+
+
+@dataclass(frozen=True)
+class Analyse(Task):
+    """`owner` is any one of the anonymizers that declare the analysis, and no part of the key."""
+
+    analysis: str
+    speech: Speech
+    gpu: bool
+    owner: Spec = field(compare=False)
+
+    stage: ClassVar[str] = "analyse"
+    version: ClassVar[int] = 1
+
+    @property
+    def demands(self) -> Demands:
+        position = self.owner.recipe.analyses.index(self.analysis) + 1
+        demands = self.owner.demands(f"analysis {position} of", self.speech.seconds / 30)
+        return replace(demands, gpu=self.gpu)
+
+    def run(self, job: Job) -> None:
+        owner = self.owner.plugin(Anonymizer, job)
+        declared = (*owner.source_analyses, *owner.target_analyses)
+        analysis = next(each for each in declared if each._features_key == self.analysis)
+        store_features(job, self.owner, analysis, self.speech)
+
+
+def store_features(job: Job, spec: Spec, source: HasFeatures, speech: Speech) -> None:
+    arrays, work = {}, []
+    for i, clip in enumerate(speech.clips("any")):
+        with spec.working_on(job, [clip]):
+            start = time.perf_counter()
+            features = finite_array(source.features(clip.audio), "features")
+            work.append(time.perf_counter() - start)
+        arrays[str(i)] = np.ascontiguousarray(features)
+    save_file(arrays, job.folder / FEATURES)
+    write_json(job.folder / WORK, work)
+
+
+def analysis_seconds(speech: Speech) -> list[float]:
+    """What each utterance's analyses took, which counts towards the speed of every system."""
+    each = [read_json(output.folder / WORK) for output in speech.features.values()]
+    return [sum(work[i] for work in each) for i in speech.positions]
+
+
+def declare(analysis: Analysis, root: str | None) -> Declared:
+
+    def content(value: object) -> object:
+        if not isinstance(value, Path):
+            return value
+        files = walk(value) if value.is_dir() else [value]
+        return [(file.relative_to(value).as_posix(), sha256(file)) for file in files]
+
+    kind = type(analysis)
+    if "__dataclass_fields__" not in vars(kind):
+        raise refuse(
+            f"the analysis {kind.__name__} must be a dataclass, so that its fields are known"
+        )
+    module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
+    file = inspect.getfile(kind)
+    source = read_source(Path(file), module, Path(root) if root else None)
+    code = (kind.__qualname__, source.files[file], sorted(source.files.values()), source.versions())
+    fields = asdict(analysis)  # type: ignore[call-overload]
+    return Declared(digest(code, transform(fields, content)), "torch" in source.libraries)
