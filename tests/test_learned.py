@@ -12,8 +12,8 @@ from conftest import ROOT, Project, clip_of, demo_clips, figure, read_rows, trai
 from vpbench.models.state import load_state, read_about, save_state
 from vpbench.plugins.functions import FunctionPurifier
 from vpbench.training import checkpoint
-from vpbench_anonymizers.adversarial.schedule import Schedule
 from vpbench_anonymizers.batch_mean.method import BatchMean
+from vpbench_anonymizers.steps import Schedule
 from vpbench_anonymizers.v_cloak.method import VCloak
 from vpbench_attackers.encoders.ge2e import GE2E
 from vpbench_attackers.purifiers.filters import noise, quantize

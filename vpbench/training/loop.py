@@ -11,8 +11,9 @@ from vpbench.plugins.inputs import Clip, Training
 from vpbench.training.checkpoint import Checkpoint
 from vpbench.training.chunks import Chunker, Chunks, validation_ids
 from vpbench.training.heads import MarginHead, reverse_gradient
-from vpbench.training.probe import probe_error, target_chance, target_of
+from vpbench.training.probe import probe_errors, target_chance, target_of
 from vpbench.training.recipe import Objective, Recipe
+from vpbench.training.validation import save_errors
 
 LARGEST_GRADIENT = 5.0
 # A head that lags behind the encoder is fooled, and the targets stay in the embedding.
@@ -30,13 +31,17 @@ class TrainingError(RuntimeError):
 
 @dataclass
 class Position:
-    """How far a training is. `losses` are the source head's, and `best` the weights to keep."""
+    """How far a training is. `losses` are the source head's, and `best` the weights to keep.
+
+    `wrong` has each head's errors on the validation chunks, in the epoch that is kept.
+    """
 
     step: int = 0
     first_loss: float = 0.0
     losses: list[float] = field(default_factory=list)
     log: list[dict[str, float]] = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)
+    wrong: dict[str, list[bool]] = field(default_factory=dict)
 
 
 class Trainer:
@@ -104,11 +109,14 @@ class Trainer:
                 self.training.progress(at.step / (per_epoch * epochs))
                 if checkpoint.is_due:
                     checkpoint.save(vars(at))
-            row = {"epoch": epoch, "loss": sum(at.losses) / len(at.losses), **self._validate()}
+            wrong = self._validate()
+            row = {"epoch": epoch, "loss": sum(at.losses) / len(at.losses), **_rates(wrong)}
             at.log.append(row | ({"reversal": weight} if self.objective.target_head else {}))
             at.losses = []
-            if self.recipe.keep == "best" and self._kept(at.log) is at.log[-1]:
-                at.best = {name: value.clone() for name, value in self.network.state_dict().items()}
+            if self._kept(at.log) is at.log[-1]:
+                at.wrong = wrong
+                if self.recipe.keep == "best":
+                    at.best = {n: value.clone() for n, value in self.network.state_dict().items()}
             checkpoint.save(vars(at))
         if at.best:
             self.network.load_state_dict(at.best)
@@ -157,13 +165,13 @@ class Trainer:
         )
 
     @torch.no_grad()
-    def _validate(self) -> dict[str, float]:
-        """Each head's top-1 error in percent."""
+    def _validate(self) -> dict[str, list[bool]]:
+        """Whether each head's first guess is wrong, for each chunk."""
         embeddings, clips = self._embed(self.validation)
-        wrong = {
-            n: h(embeddings).argmax(dim=1) != self._labels(n, clips) for n, h in self.heads.items()
+        return {
+            f"{name}_ver": (head(embeddings).argmax(dim=1) != self._labels(name, clips)).tolist()
+            for name, head in self.heads.items()
         }
-        return {f"{name}_ver": 100 * int(w.sum()) / len(clips) for name, w in wrong.items()}
 
     def _largest_weight(self) -> float:
         return max(1.0, *(parameter.abs().max().item() for parameter in self.groups[0]))
@@ -195,10 +203,15 @@ class Trainer:
             sample = self.train.clips[:: 1 + len(self.train.clips) // MOST_PROBE_CLIPS]
             known, known_clips = self._embed(replace(self.train, clips=sample))
             summary["target_ver_chance"] = self.target_chance
-            summary["target_probe_ver"] = probe_error(
+            at.wrong["target_probe_ver"] = probe_errors(
                 known.cpu().numpy(), known_clips, embeddings.cpu().numpy(), clips
             )
-        self.training.log(**summary)
+        self.training.log(**summary | _rates(at.wrong))
+        save_errors(self.training.folder, [clip.utterance.id for clip in clips], at.wrong)
+
+
+def _rates(wrong: dict[str, list[bool]]) -> dict[str, float]:
+    return {name: 100 * sum(each) / len(each) for name, each in wrong.items()}
 
 
 def _half_precision(device: str) -> torch.dtype | None:

@@ -25,10 +25,10 @@ def target_chance(clips: Sequence[Clip]) -> float:
     return 100 * fmean(1 - 1 / len(drawn[clip.utterance.gender]) for clip in clips)
 
 
-def probe_error(
+def probe_errors(
     known: Array, known_clips: Sequence[Clip], held: Array, held_clips: Sequence[Clip]
-) -> float:
-    """The error in percent on `held` of a fresh linear discriminant that is fitted on `known`.
+) -> list[bool]:
+    """The errors on `held` of a fresh linear discriminant that is fitted on `known`.
 
     A reversed head can be fooled while the information stays, and this one cannot.
     """
@@ -37,4 +37,4 @@ def probe_error(
     centres = class_means(whitening(unit(known)), labels)
     closeness = whitening(unit(held)) @ centres.T - np.square(centres).sum(axis=1) / 2
     guesses = np.unique(labels)[closeness.argmax(axis=1)]
-    return 100 * float(np.mean(guesses != np.array(list(map(target_of, held_clips)))))
+    return [guess != target_of(c) for guess, c in zip(guesses.tolist(), held_clips, strict=True)]

@@ -17,7 +17,7 @@ from vpbench.data.utterance import genders
 from vpbench.models.state import load_state, load_weights, read_about, save_weights
 from vpbench.plugins.marks import speaker_mark
 from vpbench_anonymizers.adversarial.opponents import Embeddings, OneOrMore, Opponents
-from vpbench_anonymizers.adversarial.schedule import Schedule
+from vpbench_anonymizers.steps import Schedule
 
 #: Below this many parameters threads gain little, and several trainings run side by side instead.
 PARALLEL_FROM = 3_000_000

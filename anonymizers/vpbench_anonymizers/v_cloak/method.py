@@ -15,7 +15,8 @@ from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
 from vpbench.models.frames import FrameModel, FramesModel, frames_faults
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import similarity
-from vpbench_anonymizers.adversarial.schedule import Schedule, train
+from vpbench_anonymizers.adversarial.schedule import steps_for, train
+from vpbench_anonymizers.steps import Schedule
 from vpbench_anonymizers.v_cloak.masking import masking_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import (
     CONTEXT,
@@ -87,7 +88,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
             return {"loss": network.unclipped(*_inputs(audio, rng)).norm(dim=1).mean()}
 
-        steps = min(self.schedule.steps_for(training.clips, SECONDS), WARM_UP_STEPS)
+        steps = min(steps_for(self.schedule, training.clips, SECONDS), WARM_UP_STEPS)
         schedule = Schedule(steps=steps, batch=2)
         silent = Training(training.clips, training.folder, training.scratch / "warm", training.seed)
         adam = torch.optim.Adam(network.parameters(), WARM_UP_RATE / self.shape["width"])
