@@ -1,5 +1,7 @@
 # A small ECAPA-TDNN from scratch on libri-mini's clear speech. Add --set for other presets.
 extends: libri-mini
+encoders:
+  ecapa: {use: ecapa, preset: small}
 anonymizers: null
 attackers:
   lazy-stem: null
@@ -10,4 +12,5 @@ attackers:
   restored-stem: null
   restored-ge2e: null
   fusion: null
+  ecapa: {use: lazy-informed, encoder: ecapa}
 utility: null

@@ -13,12 +13,12 @@ encoders:
   stem: {use: whisper-stats, model: openai/whisper-tiny}
   ge2e: {use: ge2e}
   harmonics: {use: harmonics}
-  ecapa: {use: ecapa, preset: small}
+  batch-mean-opponent: {use: ecapa, preset: small}
 anonymizers:
   mcadams: {use: mcadams}
   batch-mean:
     use: batch-mean
-    encoder: ecapa
+    encoder: batch-mean-opponent
     blocks: 1
     hidden: 256
     dropout: 0
@@ -27,7 +27,6 @@ anonymizers:
   private-knn-vc: {use: private-knn-vc, duration_weight: 0.7, clusters: 8}
   asr-bn: {use: asr-bn}
 attackers:
-  lazy-ecapa: {use: lazy-informed, encoder: ecapa}
   lazy-stem: {use: lazy-informed, encoder: stem}
   lazy-ge2e: {use: lazy-informed, encoder: ge2e}
   semi-stem: {use: semi-informed, encoder: stem}
