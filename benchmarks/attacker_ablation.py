@@ -51,6 +51,7 @@ def write_fold(fold: int, folder: Path) -> Path:
         "extends": "libri-mini",
         "data": {"train": only.pop("train"), "eval": {"libri": only}},
         "encoders": {"all-frames": {"use": "whisper-stats", "drop_quiet": 0}},
+        "anonymizers": dict.fromkeys(("batch-mean", "knn-vc", "private-knn-vc", "asr-bn")),
         "attackers": EXTRA_ATTACKERS,
         "utility": None,
     }

@@ -109,7 +109,7 @@ def test_a_list_of_ids_may_be_untidy_but_not_repeat_itself(tmp_path):
     (tmp_path / "l").write_bytes(b"\xef\xbb\xbf0024 \r\n\r\nb\t\r\n")
     assert list(read_ids(tmp_path / "l")) == ["0024", "b"]
     (tmp_path / "l").write_text("a\nb\na\n")
-    with pytest.raises(InputError, match="l:3: 'a' is already listed on line 1"):
+    with pytest.raises(InputError, match="l:3: 'a' is already on line 1"):
         read_ids(tmp_path / "l")
 
 

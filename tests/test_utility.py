@@ -1,14 +1,22 @@
+from pathlib import Path
+
 import numpy as np
 import pesq
+import pystoi
 import pytest
 import torch
 import whisper
+from huggingface_hub import snapshot_download
 from transformers import WhisperForConditionalGeneration
 
+from conftest import figure
 from vpbench import Clip, Missing, Ratio, Utterance
 from vpbench.data.audio import write_audio
+from vpbench.metrics.ctc_wer import CTCWER
 from vpbench.metrics.pesq import pesq_scores
+from vpbench.metrics.pitch import pitch_correlation
 from vpbench.metrics.snr import snr
+from vpbench.metrics.stoi import stoi
 from vpbench.metrics.wer import WER, windows
 from vpbench.models.whisper import check_whisper, load_whisper
 
@@ -97,3 +105,44 @@ def test_snr():
     assert snr(original, original) == {"snr": "inf"}
     assert snr(original[:1], original) == {"snr": Missing("the length has changed")}
     assert snr(original, 0 * original) == {"snr": Missing("the original is silent")}
+
+
+def test_ctc_wer_hears_real_speech(real_speech):
+    patterns = ["*.json", "model.safetensors"]
+    ctc = CTCWER(Path(snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=patterns)))
+    (audio, text), silence = real_speech[1], np.zeros(10, np.float32)
+    heard, nothing = ctc.transcribe([audio, silence])
+    errors = ctc.compare("wer", text, heard)["wer"]
+    assert errors.count / errors.total < 20 and len(nothing) < 3 and not ctc.check(None)
+
+
+def test_stoi_is_the_packages_or_missing(speech):
+    noisy = speech + np.random.default_rng(0).normal(0, 0.05, len(speech)).astype(np.float32)
+    assert stoi(noisy, speech)["stoi"] == pytest.approx(pystoi.stoi(speech, noisy, 16000), abs=1e-4)
+    assert stoi(speech[:-300], speech)["stoi"] == pytest.approx(1)
+    click = np.r_[speech[9000:10000], np.zeros(16000, np.float32)]
+    for pair in ((speech[:-4000], speech), (speech, 0 * speech), (click, click)):
+        assert isinstance(stoi(*pair)["stoi"], Missing)
+
+
+def test_pitch_correlation_follows_the_contour_and_not_its_height_or_pace():
+    def tone(low, high, seconds):
+        time = np.linspace(0, 1, 16000 * seconds)
+        phase = np.cumsum(low + (high - low) * np.sin(np.pi * time) ** 2) * 2 * np.pi / 16000
+        return sum(0.1 * np.sin(k * phase) / k for k in range(1, 9)).astype(np.float32)
+
+    def correlation(audio):
+        return pitch_correlation(audio, tone(100, 140, 2))["pitch_correlation"]
+
+    assert correlation(tone(200, 300, 3)) > 0.98 and correlation(tone(140, 100, 2)) < -0.8
+    assert all(isinstance(correlation(np.zeros(n, np.float32)), Missing) for n in (1, 16000))
+
+
+def test_voice_distinctiveness_falls_when_voices_merge(project):
+    project.write("noise.py", "def noise(audio, rng): return rng.normal(0, 0.1, len(audio))")
+    results = project.extend(
+        anonymizers={"half": "quick.py:halve", "noise": "noise.py:noise"},
+        utility={"gvd": {"use": "gvd", "encoder": "spectrum"}},
+    ).run()
+    assert figure(results, "original", "gvd") == 0 == figure(results, "original", "gvd", group="f")
+    assert abs(figure(results, "half", "gvd")) < 0.2 and figure(results, "noise", "gvd") < -6

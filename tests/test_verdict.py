@@ -15,6 +15,7 @@ from vpbench.report.record import (
     SystemFacts,
 )
 from vpbench.report.verdict import Evidence
+from vpbench.report.view import View
 
 
 class Run:
@@ -95,7 +96,7 @@ def test_each_flag_is_raised_by_its_cause_and_not_without(words):
     assert run.flags() == ""
     FLAGS[words](run)
     assert words in run.flags()
-    assert words in "\n".join(leaderboard_table(run.evidence()).notes)
+    assert words in "\n".join(leaderboard_table(run.evidence(), View()).notes)
 
 
 def test_targets_and_sources_are_compared_after_allowing_for_chance():
@@ -110,7 +111,7 @@ def test_systems_rank_by_their_strongest_attack_which_is_named():
     run.add("tie", 45, 25)
     run.add("flipped", 90, 45)  # a de-identification EER of 92 is as bad as one of 8
     assert run.ranks() == [("b", 1), ("tie", 1), ("a", 3), ("flipped", 4), ("original", None)]
-    rows = leaderboard_table(run.evidence()).rows
+    rows = leaderboard_table(run.evidence(), View()).rows
     assert rows[2][1:6] == ["a", "20.0", "semi (unlink)", "42.0 / 40.0", "22.0 / 20.0"]
     assert rows[3][1:4] == ["flipped", "92.0", "lazy (de-id)"]
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from vpbench.api import anonymize, check, run
     from vpbench.data.audio import SAMPLE_RATE, Audio
     from vpbench.data.utterance import Utterance
+    from vpbench.kit.contract import check_plugin
     from vpbench.plugins.contracts import (
         Analysis,
         Anonymizer,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from vpbench.plugins.inputs import Clip, Data, Target, Training
     from vpbench.problems import InputError
     from vpbench.report.results import Results, load_results
+    from vpbench.scoring import score
     from vpbench.training.encoder import NeuralEncoder
     from vpbench.training.recipe import Recipe
 
@@ -54,8 +56,10 @@ __all__ = [
     "Utterance",
     "anonymize",
     "check",
+    "check_plugin",
     "load_results",
     "run",
+    "score",
 ]
 
 # Imported on first use, so that the command line starts quickly and without torch.
@@ -63,10 +67,12 @@ _HOMES = {
     "api": ("anonymize", "check", "run"),
     "data.audio": ("SAMPLE_RATE", "Audio"),
     "data.utterance": ("Utterance",),
+    "kit.contract": ("check_plugin",),
     "plugins.hub": ("Hub",),
     "plugins.inputs": ("Clip", "Data", "Target", "Training"),
     "problems": ("InputError",),
     "report.results": ("Results", "load_results"),
+    "scoring": ("score",),
     "training.encoder": ("NeuralEncoder",),
     "training.recipe": ("Recipe",),
 }

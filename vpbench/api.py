@@ -13,6 +13,7 @@ from vpbench.pipeline.speech_plan import SpeechPlanner
 from vpbench.problems import InputError, Place, Problems, path_suggestion
 from vpbench.protocol.document import Document, read_document
 from vpbench.protocol.schema import CONTROL
+from vpbench.report.clips import MOST_CLIPS, clip_files
 from vpbench.report.gather import file_name, gather
 from vpbench.report.provenance import describe
 from vpbench.report.results import Results
@@ -35,24 +36,35 @@ def run(
     set: str | Sequence[str] = (),
     device: str = "auto",
     jobs: int | None = None,
+    clips: int = 0,
+    allow_commands: bool = False,
     quiet: bool = False,
 ) -> Results:
     """Runs a protocol, as `vpbench run` does. A system that fails is in `Results.failures`."""
     problems = Problems()
     with Machine(cache, device, jobs, quiet, problems) as machine:
-        document = _read(protocol, set, data, problems)
+        document = _read(protocol, set, data, allow_commands, problems)
+        if not 0 <= clips <= MOST_CLIPS:
+            problems.add(f"--clips {clips}: there may be up to {MOST_CLIPS}")
         folder = Path(out or Path("runs", file_name(str(document.values.get("name")))))
         with problems.collect():
             check_run_folder(folder)
         setup, plans = _plan(document, only, machine, problems)
         goals = [goal for plan in plans.values() for goal in plan.goals]
+        if clips:  # the audio may have left the cache, while all that was made of it is there
+            speech = (
+                part for plan in plans.values() for each in plan.trial.values() for part in each
+            )
+            goals += [part.audio for part in speech if part.audio]
         todo = len(machine.graph.missing(goals))
         work = f"{todo:,} tasks to do, {machine.jobs} at a time" if todo else "all is cached"
         machine.console.print(f"Running {setup.protocol.name} on {machine.device}: {work}.")
         machine.pool.log = claim_run_folder(folder).absolute()
         failures = machine.execute(goals)
     record = describe(setup, machine.device)
-    return write_run_folder(folder, gather(record, plans, failures, machine.graph))
+    gathered = gather(record, plans, failures, machine.graph)
+    gathered.files.update(clip_files(plans, failures, clips) if clips else ())
+    return write_run_folder(folder, gathered, clips > 0)
 
 
 def check(
@@ -63,12 +75,15 @@ def check(
     only: str | Sequence[str] = (),
     set: str | Sequence[str] = (),
     device: str = "auto",
+    allow_commands: bool = False,
     quiet: bool = False,
 ) -> dict[str, dict[str, tuple[int, int]]]:
     """Validates a protocol. Returns (cached, still to do) in tasks, by system and then stage."""
     problems = Problems()
     with Machine(cache, device, None, quiet, problems) as machine:
-        setup, plans = _plan(_read(protocol, set, data, problems), only, machine, problems)
+        setup, plans = _plan(
+            _read(protocol, set, data, allow_commands, problems), only, machine, problems
+        )
     for entry in setup.systems.values():
         if entry.broken:
             problems.add(entry.broken, setup.document.place(*entry.keys))
@@ -94,6 +109,7 @@ def anonymize(
     set: str | Sequence[str] = (),
     device: str = "auto",
     jobs: int | None = None,
+    allow_commands: bool = False,
     quiet: bool = False,
 ) -> list[Path]:
     """Anonymizes a file or a folder, and returns the files written.
@@ -108,7 +124,7 @@ def anonymize(
             document = Document(values, {(): Place(system)})
             document.apply(_many(set), problems)
         else:
-            document = _read(protocol, set, data, problems)
+            document = _read(protocol, set, data, allow_commands, problems)
         recordings = None
         with problems.collect():
             recordings = find_recordings(Path(source), Path(destination), machine.cache)
@@ -129,7 +145,11 @@ def _many(values: str | Sequence[str]) -> Sequence[str]:
 
 
 def _read(
-    protocol: PathLike, settings: str | Sequence[str], data: PathLike | None, problems: Problems
+    protocol: PathLike,
+    settings: str | Sequence[str],
+    data: PathLike | None,
+    allow_commands: bool,
+    problems: Problems,
 ) -> Document:
     folder = Path(data).expanduser() if data else None
     if folder and not folder.is_dir():
@@ -138,6 +158,7 @@ def _read(
         document = read_document(protocol, folder, problems)
     except InputError as error:
         raise InputError(*problems, *error.problems) from None
+    document.allow_commands = allow_commands
     document.apply(_many(settings), problems)
     return document
 

@@ -1,5 +1,6 @@
 """Atomic writes, and facts about files that are worked out once for each state of a file."""
 
+import glob
 import hashlib
 import json
 import os
@@ -55,6 +56,14 @@ def walk(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def matches(pattern: Path) -> list[Path]:
+    """The path itself if it exists, and else those that match a * in its last part."""
+    if os.path.exists(pattern):
+        return [pattern]
+    name = glob.escape(pattern.name).replace("[*]", "*")
+    return sorted(pattern.parent.glob(name)) if "*" in pattern.name else []
+
+
 class Memo:
     """Remembers `function(path)` on disk for as long as the file is untouched."""
 
@@ -74,7 +83,7 @@ class Memo:
                     known = dict(read_json(file))
                 except (OSError, ValueError, TypeError):
                     known = {}
-                states = {path: _state(path) for path in siblings}
+                states = {path: file_state(path) for path in siblings}
                 new = [path for path in states if known.get(path.name, [None])[0] != states[path]]
                 for path, value in zip(new, threads.map(self.function, new), strict=True):
                     known[path.name] = [states[path], value]
@@ -84,7 +93,7 @@ class Memo:
         return values
 
 
-def _state(path: Path) -> list[int]:
+def file_state(path: Path) -> list[int]:
     # The change time catches an edit that put the old modification time back.
     stat = path.stat()
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]

@@ -95,9 +95,18 @@ def _lay_out(folder: Path, clips: Sequence[Clip]) -> None:
                 "seed": int(clip.rng.integers(2**31)),
                 "target": target and target.speaker,
                 "target_gender": target and target.gender,
-                "target_files": target and [str(own.utterance.path) for own in target.clips],
+                "target_files": target and [_file_of(own, folder) for own in target.clips],
             }
             manifest.write(json.dumps(row) + "\n")
+
+
+def _file_of(clip: Clip, folder: Path) -> str:
+    """A segment of a recording gets a file of its own."""
+    if not clip.utterance._part:
+        return str(clip.utterance.path)
+    if not (file := folder / f"{clip.utterance.sha256}.wav").exists():
+        write_audio(file, clip.audio)
+    return str(file)
 
 
 def _output_fault(outputs: Sequence[Path], clips: Sequence[Clip]) -> str:

@@ -10,6 +10,8 @@ from vpbench import Anonymizer, Audio, Clip, Data, Target, Utterance
 from vpbench.data.audio import AudioError, read_audio, verify_audio
 from vpbench.data.folder import audio_files
 from vpbench.data.text import read_pairs
+from vpbench.files import matches
+from vpbench.plugins.options import PathPattern
 
 
 @dataclass
@@ -17,12 +19,13 @@ class Precomputed(Anonymizer):
     """Reads each utterance's anonymized audio from a folder.
 
     folder: holds a file named after each utterance's id, in any audio format and any subfolders.
+    With a *, as in "*_mcadams", it is all the folders that match, as the challenge's copies.
     An utterance with two roles needs two files, under subfolders named train, enrol or trial.
     With no file for any training utterance, trained attackers are skipped and it goes unranked.
     targets: a file with `utterance target` on each line, so that attackers such as grl apply.
     """
 
-    folder: Path
+    folder: PathPattern
     targets: Path | None = None
 
     @property
@@ -33,13 +36,13 @@ class Precomputed(Anonymizer):
         if speaker := self._target(clip.utterance, clip.role):
             clip.target = Target(speaker)
         (file,) = self._find(clip.utterance, clip.role)
-        return read_audio(self.folder / file)
+        return read_audio(self._root / file)
 
     def covers(self, train: Sequence[Utterance]) -> bool:
         return any(self._find(utterance, "train") for utterance in train)
 
     def check(self, data: Data) -> list[str]:
-        if not self.folder.is_dir():
+        if not any(map(Path.is_dir, matches(self.folder))):
             return [f"{self.folder} is not a folder"]
         roles = {"enrol": data.enrol, "trial": data.trial}
         roles |= {"train": data.train} if self.covers(data.train) else {}
@@ -59,10 +62,14 @@ class Precomputed(Anonymizer):
                 problems.append(f"{files[0]} would serve as both {name} and {other}")
         for file in users:
             try:
-                verify_audio(self.folder / file)
+                verify_audio(self._root / file)
             except AudioError as error:
-                problems.append(f"{self.folder / file} {error}")
+                problems.append(f"{self._root / file} {error}")
         return problems
+
+    @cached_property
+    def _root(self) -> Path:
+        return self.folder if self.folder.exists() else self.folder.parent
 
     @cached_property
     def _target_of(self) -> dict[str, str]:
@@ -74,7 +81,11 @@ class Precomputed(Anonymizer):
     @cached_property
     def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
         files = defaultdict(list)
-        for file in audio_files(self.folder):
+        for file in (
+            (folder / name).relative_to(self._root)
+            for folder in matches(self.folder)
+            for name in audio_files(folder)
+        ):
             parts = file.with_suffix("").parts
             for start in range(len(parts)):
                 files[parts[start:]].append(file)

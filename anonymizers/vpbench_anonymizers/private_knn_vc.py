@@ -56,7 +56,7 @@ class PrivateKNNVC(KNNVC):
 
     def anonymize(self, clip: Clip) -> Audio:
         assert clip.target
-        frames = self.keys(clip)
+        frames = self.evened(self.keys(clip))
         kept = retimed(self.label(frames), self.state["durations"], self.duration_weight)
         # From here on, nothing of the source is used but this sequence of the target's centres.
         centres = self.nearest_centres(frames[kept], self.speakers.index(clip.target.speaker))
@@ -70,6 +70,10 @@ class PrivateKNNVC(KNNVC):
     def keys(self, clip: Clip) -> Tensor:
         frames = self.frames(clip)
         return frames @ self.state["axes"] if self.vocoder == "world" else frames
+
+    def evened(self, keys: Tensor) -> Tensor:
+        """What is clustered: half whitened, or the few largest components would decide all."""
+        return keys / self.state["spreads"].sqrt() if self.vocoder == "world" else keys
 
     def label(self, frames: Tensor) -> Tensor:
         return squared_distances(frames, self.state["units"]).argmin(dim=1)
@@ -85,11 +89,12 @@ class PrivateKNNVC(KNNVC):
         sample = self.sample(targets)
         if self.vocoder == "world":
             state["axes"] = principal_axes(sample, COMPONENTS)
-            sample = sample @ state["axes"]
+            state["spreads"] = (sample @ state["axes"]).std(dim=0) + 1e-6
+            sample = self.evened(sample @ state["axes"])
         state["units"] = kmeans(sample, self.units)
         runs = []
         for i, target in enumerate(targets):
-            each = [self.keys(clip) for clip in self.speech_of(target)]
+            each = [self.evened(self.keys(clip)) for clip in self.speech_of(target)]
             runs += [self.label(frames).unique_consecutive(return_counts=True) for frames in each]
             state[f"centres {i}"], state[f"units {i}"] = self._cluster(torch.cat(each))
         units, lengths = (torch.cat(each) for each in zip(*runs, strict=True))
@@ -123,7 +128,7 @@ class PrivateKNNVC(KNNVC):
         for i, target in enumerate(targets):
             for j, clip in enumerate(self.speech_of(target)):
                 frames, other = self.keys(clip), (i + 1 + j % max(1, len(targets) - 1))
-                inputs = in_context(self.nearest_centres(frames, other % len(targets)))
+                inputs = in_context(self.nearest_centres(self.evened(frames), other % len(targets)))
                 sums += inputs.T @ torch.cat([inputs, frames], dim=1)
         gram, products = sums.double().split([len(sums), width], dim=1)
         gram.diagonal().add_(RIDGE * gram.diagonal().mean() + 1e-9)

@@ -3,14 +3,16 @@
 import io
 import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import vpbench
-from vpbench.problems import InputError, Problems, refuse, suggestion
+from vpbench.cli.flags import AllowCommands, Cache, Data, Device, Jobs, Only, Protocol, Set
+from vpbench.cli.reporting import report, score
+from vpbench.cli.tools import data_commands, plugin, schema
+from vpbench.problems import InputError, refuse, suggestion
 
 app = typer.Typer(
     help="Measures how private a voice anonymizer really is.",
@@ -18,27 +20,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Protocol = Annotated[str, typer.Argument(help="A protocol file, or a bundled protocol's name.")]
-Data = Annotated[Path | None, typer.Option(help="Where to look for the protocol's relative paths.")]
-Cache = Annotated[
-    Path | None, typer.Option(help="Default: $VPBENCH_CACHE, or else the user's cache folder.")
-]
-Only = Annotated[
-    list[str] | None, typer.Option(metavar="SYSTEM", help="Just this system and the control.")
-]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in seed=1. May be repeated."),
-]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Jobs = Annotated[int | None, typer.Option(help="Worker processes. Default: one for each core.")]
-
-
-class Format(StrEnum):
-    csv = "csv"
-    latex = "latex"
-    markdown = "markdown"
 
 
 def _print_version(wanted: bool) -> None:
@@ -67,6 +48,11 @@ def run(
     device: Device = "auto",
     jobs: Jobs = None,
     executor: Annotated[str, typer.Option(help="Where tasks run: local.")] = "local",
+    clips: Annotated[
+        int,
+        typer.Option(metavar="N", help="Put N speakers' clips, which identify them, on the page."),
+    ] = 0,
+    allow_commands: AllowCommands = False,
 ) -> None:
     """Anonymize, attack and measure, and print the leaderboard."""
     from vpbench.cli.output import show
@@ -82,9 +68,11 @@ def run(
         set=settings or (),
         device=device,
         jobs=jobs,
+        clips=clips,
+        allow_commands=allow_commands,
     )
     show(results._tables())
-    print(f"Tables, scores and records are in {results.folder}")
+    print(f"Tables, scores, records and report.html are in {results.folder}")
     for system, failures in results.failures.items():
         for failure in failures:
             print(f"error: {system} failed: {failure}", file=sys.stderr)
@@ -101,12 +89,19 @@ def check(
     only: Only = None,
     settings: Set = None,
     device: Device = "auto",
+    allow_commands: AllowCommands = False,
 ) -> None:
     """Validate a protocol, and show what is cached and what is left to do."""
     from vpbench.cli.output import show, work_table
 
     counts = vpbench.check(
-        protocol, data=data, cache=cache, only=only or (), set=settings or (), device=device
+        protocol,
+        data=data,
+        cache=cache,
+        only=only or (),
+        set=settings or (),
+        device=device,
+        allow_commands=allow_commands,
     )
     show([work_table(protocol, counts)])
 
@@ -132,6 +127,7 @@ def anonymize(
     settings: Set = None,
     device: Device = "auto",
     jobs: Jobs = None,
+    allow_commands: AllowCommands = False,
 ) -> None:
     """Anonymize one file, or a folder of them."""
     from vpbench.api import AnonymizerError
@@ -147,6 +143,7 @@ def anonymize(
             set=settings or (),
             device=device,
             jobs=jobs,
+            allow_commands=allow_commands,
         )
     except AnonymizerError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -154,26 +151,11 @@ def anonymize(
     print(f"Wrote {files[0]}" if len(files) == 1 else f"Wrote {len(files)} files to {destination}")
 
 
-@app.command()
-def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
-    format: Annotated[Format | None, typer.Option(help="Default: for the terminal.")] = None,
-    table: Annotated[
-        str, typer.Option(help="leaderboard, attacks, or one of the protocol's tables.")
-    ] = "leaderboard",
-) -> None:
-    """Print a table of each finished run."""
-    from vpbench.cli.output import show
-
-    loaded, problems = [], Problems()
-    for folder in runs:
-        with problems.collect():
-            loaded.append(vpbench.load_results(folder))
-    problems.raise_any()
-    if format is None:
-        show([part for results in loaded for part in results._tables(table)])
-    else:
-        print("\n".join(results.text(format.value, table) for results in loaded), end="")
+app.command()(report)
+app.command()(score)
+app.command()(schema)
+app.add_typer(plugin, name="plugin")
+app.add_typer(data_commands, name="data")
 
 
 def main() -> None:

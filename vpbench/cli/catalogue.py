@@ -11,21 +11,22 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from vpbench.kit.lookup import address_of, find_plugin
 from vpbench.pipeline.inspection import import_options
 from vpbench.plugins.options import REQUIRED
-from vpbench.plugins.registry import KINDS, Address, load, locate, registered
+from vpbench.plugins.registry import KINDS, Address, load, registered
 from vpbench.problems import InputError, refuse, suggestion
-from vpbench.protocol.document import Document, bundled_protocols
+from vpbench.protocol.document import bundled_protocols
 
 
 def catalogue() -> str:
     lines = []
     for kind in KINDS:
         lines += [f"{kind.capitalize()}s"]
-        lines += [f"  {name:<19}{_summary(kind, name)}" for name in registered(kind)]
+        lines += [f"  {name:<24}{_summary(kind, name)}" for name in registered(kind)]
     lines += ["Protocols"]
     for name, file in bundled_protocols().items():
-        lines += [f"  {name:<19}{file.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"]
+        lines += [f"  {name:<24}{file.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"]
     return "\n".join([*lines, "", "`vpbench list NAME` shows a plugin's options, or a protocol."])
 
 
@@ -36,23 +37,13 @@ def describe(name: str) -> str:
     if not kinds and ":" not in name:
         known = [*(name for kind in KINDS for name in registered(kind)), *bundled_protocols()]
         raise refuse(f"there is no plugin or protocol named {name!r}.{suggestion(name, known)}")
-    errors = []
-    for kind in kinds or KINDS:
-        try:
-            return _options(name, _locate(kind, name))
-        except InputError as error:
-            errors.append(error)
-    raise errors[0]
-
-
-def _locate(kind: str, name: str) -> Address:
-    return locate(kind, name, Document().find, [Path()])
+    return _options(name, find_plugin(name))
 
 
 def _summary(kind: str, name: str) -> str:
     """The first line of its docstring, read without importing it."""
     try:
-        address = _locate(kind, name)
+        address = address_of(kind, name)
         tree = ast.parse(Path(address.file).read_bytes())
     except (InputError, SyntaxError, ValueError) as error:
         return f"(broken: {error})"

@@ -1,10 +1,12 @@
 """Tables on standard output."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rich.console import Console
 
 from vpbench.report.table import Table
+from vpbench.report.wording import decimals, direction, number
 
 WIDTH_IN_A_FILE = 160
 
@@ -28,4 +30,23 @@ def work_table(protocol: str, counts: Mapping[str, Mapping[str, tuple[int, int]]
     table.notes.append(
         "Counts are of tasks. One that systems share counts for each, and runs once."
     )
+    return table
+
+
+def score_table(name: str, found: Mapping[str, Any]) -> Table:
+    title = f"{name}: {found['n_target']:,} target and {found['n_nontarget']:,} non-target trials"
+    table = Table(title, ["Metric", "Value", "More private"], "lrl")
+    for metric in (metric for metric in found if direction(metric) and metric != "zebra_tag"):
+        text = number(found[metric], decimals(metric) + 1)
+        tag = f" ({found['zebra_tag']})" * (metric == "zebra_worst_log10")
+        table.rows.append([metric, text + tag, "higher" if direction(metric) > 0 else "lower"])
+    table.notes.append(
+        "Rates in percent. An EER above 50 leaks as much as 100 minus itself. cllr means something "
+        "only for calibrated scores, and d_sys_vpc is biased."
+    )
+    table.notes += [f"{metric} is missing: {why}." for metric, why in found["missing"].items()]
+    if exposed := [
+        f"{e['speaker']} {e['tpr_at_fpr1']:.0f}% of {e['trials']}" for e in found["most_exposed"]
+    ]:
+        table.notes.append(f"Found most often at 1% false accepts: {'; '.join(exposed)}.")
     return table

@@ -1,7 +1,9 @@
 """Audio files in, and mono float32 at 16 kHz out."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -19,32 +21,49 @@ class AudioError(Exception):
     pass
 
 
-def read_audio(path: Path, start: int = 0, stop: int | None = None) -> Audio:
-    """Samples `start` to `stop`, counted at 16 kHz. Channels are averaged."""
+@dataclass(frozen=True)
+class Part:
+    """Of a recording, in seconds. Without `end` it runs to the end, and without `channels` it has
+    all."""
+
+    start: float = 0.0
+    end: float | None = None
+    channels: tuple[int, ...] = ()
+
+
+def read_audio(
+    path: Path, start: int = 0, stop: int | None = None, part: Part | None = None
+) -> Audio:
+    """Samples `start` to `stop` of the file or its `part`, counted at 16 kHz, as mono."""
+    part = part or Part()
     with soundfile.SoundFile(path) as file:
+        first = round(part.start * file.samplerate)
+        last = None if part.end is None else round(part.end * file.samplerate)
         if file.samplerate == SAMPLE_RATE and file.format in ("WAV", "FLAC"):
-            if start:
-                file.seek(min(start, file.frames))
-            return _mono(file, -1 if stop is None else stop - start)
-        audio: Audio = soxr.resample(_mono(file, -1), file.samplerate, SAMPLE_RATE)
+            ends = [
+                end for end in (last, None if stop is None else first + stop) if end is not None
+            ]
+            return _mono(file, first + start, min(ends, default=None), part.channels)
+        whole = _mono(file, first, last, part.channels)
+        audio: Audio = soxr.resample(whole, file.samplerate, SAMPLE_RATE)
         return audio[start:stop]
 
 
-def write_audio(path: Path, audio: Audio) -> None:
+def write_audio(path: Path | BinaryIO, audio: Audio, format: str | None = None) -> None:
     """Writes 16 bits. Audio beyond full scale is turned down, since clipping would hide a voice."""
     scale = 32768 / max(1.0, float(np.abs(audio).max()))
     samples = np.round(audio.astype(np.float64) * scale).clip(-32768, 32767).astype(np.int16)
-    soundfile.write(path, samples, SAMPLE_RATE)
+    soundfile.write(path, samples, SAMPLE_RATE, format=format)
 
 
-def verify_audio(path: Path) -> float:
+def verify_audio(path: Path, longest: float = LONGEST_SECONDS) -> float:
     """Decodes the whole file and returns its seconds, or raises AudioError with the fault."""
     try:
         with soundfile.SoundFile(path) as file:
             if _cut_short(file):
                 raise AudioError("is truncated")
-            if file.frames > LONGEST_SECONDS * file.samplerate:
-                raise AudioError(f"is longer than the limit of {LONGEST_SECONDS // 60} minutes")
+            if file.frames > longest * file.samplerate:
+                raise AudioError(f"is longer than the limit of {longest / 60:.0f} minutes")
             decoded = 0
             while len(block := file.read(1 << 20, dtype="float32")):
                 if not np.isfinite(block).all():
@@ -59,8 +78,13 @@ def verify_audio(path: Path) -> float:
         raise AudioError(f"is truncated or cannot be decoded ({error.error_string})") from None
 
 
-def _mono(file: soundfile.SoundFile, frames: int) -> Audio:
-    audio: Audio = file.read(frames, dtype="float32", always_2d=True).mean(axis=1)
+def _mono(
+    file: soundfile.SoundFile, first: int, last: int | None, channels: tuple[int, ...]
+) -> Audio:
+    if first:
+        file.seek(min(first, file.frames))
+    block = file.read(-1 if last is None else max(0, last - first), "float32", always_2d=True)
+    audio: Audio = (block[:, channels] if channels else block).mean(axis=1)
     return audio
 
 

@@ -6,27 +6,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vpbench.data.audio import AudioError, verify_audio
-from vpbench.data.text import read_lines
+import soundfile
+
+from vpbench.data.audio import LONGEST_SECONDS, AudioError, Part, verify_audio
+from vpbench.data.text import read_keyed
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.files import Memo, sha256
+from vpbench.keys import digest
 from vpbench.problems import MOST_LISTED, Place, Problems, path_suggestion
+
+LONGEST_RECORDING_SECONDS = 24 * 3600
+OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment to pass its recording's end
+
+#: A file's length and hash, or its fault.
+Facts = dict[str, float | str] | str
 
 
 def read_ids(file: Path) -> dict[str, Place]:
     """A list with one utterance id on each line."""
-    ids: dict[str, Place] = {}
-    problems = Problems()
-    for name, place in read_lines(file):
-        if name in ids:
-            problems.add(f"{name!r} is already listed on line {ids[name].line}", place)
-        ids.setdefault(name, place)
-    problems.raise_any()
-    return ids
+    return {name: place for name, (_, place) in read_keyed(file, whole=True).items()}
 
 
 def keep_only(
-    listed: Sequence[Listed], ids: Mapping[str, Place], source: Path, problems: Problems
+    listed: Sequence[Listed], ids: Mapping[str, Place], source: str, problems: Problems
 ) -> list[Listed]:
     present = {item.utterance.id for item in listed}
     for name, place in ids.items():
@@ -48,8 +50,11 @@ def keep_range(listed: Sequence[Listed], skip: int, first: int | None) -> list[L
 def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ...]:
     """The utterances in the order of their ids, with their lengths and content hashes."""
     problems = Problems()
-    paths = [item.utterance.path for item in listed]
+    paths = [item.utterance.path for item in listed if not item.utterance._part]
     facts = Memo(cache / "audio-1", _examine)(filter(os.path.isfile, paths))
+    paths = [item.utterance.path for item in listed if item.utterance._part]
+    recordings = Memo(cache / "recordings-1", _examine_recording)(filter(os.path.isfile, paths))
+    found = []
     seen: dict[str, Listed] = {}
     genders: dict[str, str] = {}
     for item in listed:
@@ -57,22 +62,42 @@ def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ..
         if (first := seen.setdefault(utterance.id, item)) is not item:
             where = first.place or first.utterance.path
             problems.add(f"the id {utterance.id!r} of {path} is also that of {where}", item.place)
-        if path not in facts:
+        part = utterance._part
+        fact = (recordings if part else facts).get(path)
+        if part and isinstance(fact, dict):
+            fact = _of_part(part, **fact)
+        if fact is None:
             hint = path_suggestion(path) if len(problems) < MOST_LISTED else ""
             problems.add(f"there is no file {path}.{hint}", item.place)
-        elif isinstance(facts[path], str):
-            problems.add(f"{path} {facts[path]}", item.place)
+        elif isinstance(fact, str):
+            problems.add(f"{path} {fact}", item.place)
+        else:
+            found.append(replace(utterance, **fact))
         if (gender := utterance.gender) and genders.setdefault(utterance.speaker, gender) != gender:
             problems.add(f"speaker {utterance.speaker!r} is listed as both f and m", item.place)
     problems.raise_any()
-    return tuple(
-        replace(u, gender=genders.get(u.speaker), **facts[u.path])
-        for u in (seen[name].utterance for name in sorted(seen))
-    )
+    found.sort(key=lambda utterance: utterance.id)
+    return tuple(replace(u, gender=genders.get(u.speaker)) for u in found)
 
 
-def _examine(path: Path) -> dict[str, float | str] | str:
+def _examine(path: Path, longest: float = LONGEST_SECONDS) -> Facts:
     try:
-        return {"seconds": verify_audio(path), "sha256": sha256(path)}
+        return {"seconds": verify_audio(path, longest), "sha256": sha256(path)}
     except AudioError as error:
         return str(error)
+
+
+def _examine_recording(path: Path) -> Facts:
+    facts = _examine(path, LONGEST_RECORDING_SECONDS)
+    return facts if isinstance(facts, str) else facts | {"channels": soundfile.info(path).channels}
+
+
+def _of_part(part: Part, seconds: float, sha256: str, channels: int) -> Facts:
+    end = seconds if part.end is None else part.end
+    if end > seconds + OVERSHOOT_SECONDS or min(end, seconds) - part.start < 0.001:
+        return f"lasts {seconds:.2f} s, so it has no segment from {part.start:g} to {end:g} s"
+    if end - part.start > LONGEST_SECONDS:
+        return f"has a segment that is longer than the limit of {LONGEST_SECONDS // 60} minutes"
+    if absent := [channel for channel in part.channels if not 0 <= channel < channels]:
+        return f"has no channel {absent[0]}, counting from 0"
+    return {"seconds": min(end, seconds) - part.start, "sha256": digest(sha256, part)}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vpbench.data.text import read_lines, read_text
-from vpbench.data.utterance import Listed, Utterance
+from vpbench.data.utterance import Listed, Utterance, parse_gender
 from vpbench.problems import Place, Problems, refuse, suggestion
 
 # Each column, and the names that it goes by: ours first, then Common Voice's and SpAnE's.
@@ -20,12 +20,6 @@ COLUMNS = {
     "text": ("text", "sentence"),
     "split": ("split",),
     "session": ("session",),
-}
-GENDERS = {
-    **dict.fromkeys(("f", "female", "female_feminine"), "f"),
-    **dict.fromkeys(("m", "male", "male_masculine"), "m"),
-    **dict.fromkeys(("", "-", "na", "n/a", "unknown", "other", "do_not_wish_to_say")),
-    **dict.fromkeys(("non-binary", "intersex", "transgender")),
 }
 
 Row = dict[str, str]
@@ -47,16 +41,13 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
     for column in ("path", "speaker"):
         if not row.get(column):
             raise refuse(f"this row has no {column}")
-    gender = row.get("gender", "")
-    if gender.lower() not in GENDERS:
-        raise refuse(f"gender {gender!r} is not understood; write f, m or nothing")
     written = row["path"].replace("\\", "/").removeprefix("{root}/")
     candidates = [root / os.path.expanduser(written) for root in roots]
     return Utterance(
         id=row.get("utterance") or os.path.splitext(written)[0].removeprefix("./"),
         speaker=row["speaker"],
         path=next(filter(os.path.exists, candidates), candidates[0]),
-        gender=GENDERS[gender.lower()],
+        gender=parse_gender(row.get("gender", "")),
         text=row.get("text") or None,
         session=row.get("session") or None,
     )

@@ -1,46 +1,97 @@
 """The one place where users' text files are opened."""
 
-from collections.abc import Iterator
+import csv
+import gzip
+import zlib
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from vpbench.problems import Place, Problems, refuse
 
+#: By the first word of a line: the rest, and where it stands.
+Keyed = dict[str, tuple[str, Place]]
+
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise refuse("this is not UTF-8 text; save it as UTF-8", Place(str(path), line)) from None
-    except OSError as error:
-        raise refuse(f"cannot read {path}: {error.strerror}") from None
+    return "".join(_lines(path))
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped. It holds one at a time."""
+    return ((n, text) for n, line in enumerate(_lines(path), 1) if (text := line.strip()))
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, Place]]:
-    """The lines that are not blank, stripped."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip():
-            yield line.strip(), Place(str(path), number)
+    name = str(path)
+    return ((line, Place(name, number)) for number, line in numbered_lines(path))
+
+
+def _lines(path: Path) -> Iterator[str]:
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line or not (line.isascii() or _is_unicode(line)):
+                    raise refuse(
+                        "this is not UTF-8 text; save it as UTF-8", Place(str(path), number)
+                    )
+                yield line
+    except (OSError, EOFError, zlib.error) as error:
+        raise refuse(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _is_unicode(line: str) -> bool:
+    return line.encode(errors="ignore").decode() == line
 
 
 def fields(line: str, expected: int) -> list[str]:
     """Split at any white space, or at tabs alone if an id holds spaces."""
     if len(found := line.split()) > expected and "\t" in line:
-        return [field.strip() for field in line.split("\t")]
+        return [field.strip() for field in line.split("\t") if field.strip()]
+    return found
+
+
+def splitter(first: str) -> Callable[[str], list[str]]:
+    """For three or more columns. The first line shows whether commas or semicolons part them."""
+    *before, last = first.split()
+    end = "".join(before)[-1:] + last
+    delimiter = next((d for d in ";," if first.count(d) >= 2 and d in end), "\t")
+
+    def split(line: str) -> list[str]:
+        if line.count(delimiter) < 2:
+            return line.split()
+        quoted = (
+            csv.reader([line], delimiter=delimiter, skipinitialspace=True) if '"' in line else None
+        )
+        cells = [cell.strip() for cell in (next(quoted) if quoted else line.split(delimiter))]
+        while cells and not cells[-1]:
+            cells.pop()
+        return [cell for cell in cells if cell] if delimiter == "\t" else cells
+
+    return split
+
+
+def read_keyed(path: Path, *, whole: bool = False, ids: Container[str] | None = None) -> Keyed:
+    """With `whole`, the key is the line. Else one with spaces ends at a tab, if `ids` has it."""
+    found: Keyed = {}
+    problems = Problems()
+    for line, place in read_lines(path):
+        key, tab, _ = (line, "\t", "") if whole else line.partition("\t")
+        if not tab or (ids is not None and key.strip() not in ids):
+            key = line.split(None, 1)[0]
+        if (key := key.strip()) in found:
+            problems.add(f"{key!r} is already on line {found[key][1].line}", place)
+        found.setdefault(key, (line[len(key) :].strip(), place))
+    problems.raise_any()
     return found
 
 
 def read_pairs(path: Path, form: str) -> dict[str, str]:
     """A key and its value on each line. `form` names the two for a message."""
-    values: dict[str, str] = {}
-    lines: dict[str, int | None] = {}
-    problems = Problems()
-    for line, place in read_lines(path):
-        if len(pair := fields(line, 2)) != 2:
+    problems, keyed = Problems(), read_keyed(path)
+    lines = dict(numbered_lines(path))
+    for _, place in keyed.values():
+        if len(fields(lines[place.line or 0], 2)) != 2:
             problems.add(f"expected `{form}`", place)
-        elif lines.setdefault(pair[0], place.line) != place.line:
-            problems.add(f"{pair[0]!r} is already on line {lines[pair[0]]}", place)
-        else:
-            values[pair[0]] = pair[1]
     problems.raise_any()
-    return values
+    return {key: value for key, (value, _) in keyed.items()}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from vpbench.data import text
@@ -19,22 +20,23 @@ FORMS = {
 }
 
 
-def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], file: Path) -> Trials:
+def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], *files: Path) -> Trials:
     """The first line decides the form. VoxCeleb's names utterances by id, or by id and ending.
 
     A pair that such a list repeats counts each time, as it does in the field's scoring scripts.
     """
-    lines = list(_fields(file))
-    if not lines:
-        raise refuse(f"{file} holds no trials")
-    first = lines[0][0]
+    if empty := [file for file in files if not next(_fields(file), None)]:
+        raise refuse(f"{empty[0]} holds no trials")
+    first = next(_fields(files[0]))[0]
     rule = "pairs" if first[0] in BITS and first[-1].lower() not in LABELS else "list"
     trials = Trials(tuple(enrol), tuple(trial), rule)
     models, speakers = {name: i for i, name in enumerate(trials.models)}, trials.speakers
     utterances = {utterance.id: i for i, utterance in enumerate(trial)}
     seen: dict[tuple[int, int], int | None] = {}
     listed, problems = [], Problems()
-    for fields, place in lines:
+    for count, (fields, place) in enumerate(chain.from_iterable(map(_fields, files))):
+        if count == MOST_TRIALS:
+            raise refuse(f"the list is above the limit of {MOST_TRIALS:,} trials", place)
         label = fields[0 if rule == "pairs" else -1]
         is_target = (BITS if rule == "pairs" else LABELS).get(label.lower())
         if len(fields) != 3 or is_target is None:
@@ -61,10 +63,11 @@ def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], file: Pa
 
 
 def _fields(file: Path) -> Iterator[tuple[list[str], Place]]:
-    for count, (line, place) in enumerate(text.read_lines(file)):
-        if count == MOST_TRIALS:
-            raise refuse(f"the list is above the limit of {MOST_TRIALS:,} trials", place)
-        yield text.fields(line, 3), place
+    split = None
+    for line, place in text.read_lines(file):
+        split = split or text.splitter(line)
+        if fields := split(line):
+            yield fields, place
 
 
 def _id(written: str, known: dict[str, int]) -> str:

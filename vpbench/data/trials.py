@@ -58,6 +58,17 @@ class Trials(Keyed):
         enrolled, tried = self.pairs().T
         return np.asarray(true_speaker[tried] == claimed[enrolled])
 
+    def groups(self) -> dict[str, NDArray[np.bool_]]:
+        """All trials, and those within each gender, as far as they have both kinds."""
+        gender_of, is_target = genders(self.enrol + self.trial), self.is_target()
+        sides = self.speakers, [utterance.speaker for utterance in self.trial]
+        enrolled, tried = (
+            np.array([gender_of[speaker] or "-" for speaker in side])[index]
+            for side, index in zip(sides, self.pairs().T, strict=True)
+        )
+        masks = {"all": np.ones_like(is_target)} | {g: (enrolled == g) & (tried == g) for g in "fm"}
+        return {g: m for g, m in masks.items() if is_target[m].any() and not is_target[m].all()}
+
 
 def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule: str) -> Trials:
     unknown = [speaker for speaker, gender in genders([*enrol, *trial]).items() if gender is None]

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vpbench.problems import Place
+from vpbench.data.audio import Part
+from vpbench.problems import Place, refuse
+
+GENDERS = {
+    **dict.fromkeys(("f", "female", "female_feminine"), "f"),
+    **dict.fromkeys(("m", "male", "male_masculine"), "m"),
+    **dict.fromkeys(("", "-", "na", "n/a", "unknown", "other", "do_not_wish_to_say")),
+    **dict.fromkeys(("non-binary", "intersex", "transgender")),
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class Utterance:
     session: str | None = None
     seconds: float = 0.0
     sha256: str = ""
+    #: Set if it is a segment of its file. `sha256` then covers that too.
+    _part: Part | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,12 @@ class Listed:
     utterance: Utterance
     place: Place | None = None
     split: str | None = None
+
+
+def parse_gender(word: str) -> str | None:
+    if word.lower() not in GENDERS:
+        raise refuse(f"gender {word!r} is not understood; write f, m or nothing")
+    return GENDERS[word.lower()]
 
 
 def genders(utterances: Iterable[Utterance]) -> dict[str, str | None]:

@@ -52,23 +52,19 @@ def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
     """In percent: the mean EER of the `runs`, each of which has a score for every trial."""
     gender_of = genders(trials.enrol + trials.trial)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
-    gender = np.array([str(gender) for gender in gender_of.values()])
     pairs, is_target = trials.pairs(), trials.is_target()
     enrolled = np.array([index[speaker] for speaker in trials.speakers])[pairs[:, 0]]
     speaking = np.array([index[utterance.speaker] for utterance in trials.trial])[pairs[:, 1]]
     counts = resamples(gender_of)
 
-    masks = {"all": np.ones(len(pairs), dtype=bool)}
-    masks |= {g: (gender[enrolled] == g) & (gender[speaking] == g) for g in "fm"}
     series = {}
-    for group, mask in masks.items():
+    for group, mask in trials.groups().items():
         left, right, target = enrolled[mask], speaking[mask], is_target[mask]
-        if target.any() and not target.all():
-            sorted_runs = [Thresholds(scores[mask], target) for scores in runs]
-            # A non-target trial counts once for each drawn pair of its two speakers.
-            weights = (np.where(target, row[left], row[left] * row[right]) for row in counts)
-            eers = np.array([[run.eer(w) for run in sorted_runs] for w in weights])
-            series[group] = (100 * eers.mean(axis=1), int(mask.sum()), len(set(left[target])))
+        sorted_runs = [Thresholds(scores[mask], target) for scores in runs]
+        # A non-target trial counts once for each drawn pair of its two speakers.
+        weights = (np.where(target, row[left], row[left] * row[right]) for row in counts)
+        eers = np.array([[run.eer(w) for run in sorted_runs] for w in weights])
+        series[group] = (100 * eers.mean(axis=1), int(mask.sum()), len(set(left[target])))
     return _estimates(series)
 
 

@@ -103,13 +103,13 @@ class Fuse(Task):
 
 @dataclass(frozen=True)
 class SummariseScores(Task):
-    """The EER over `runs`, one for each attacker seed, and a readable score file of each."""
+    """The figures over `runs`, one for each attacker seed, and a readable score file of each."""
 
     trials: Trials
     runs: tuple[Output, ...]
 
     stage: ClassVar[str] = "summarise"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def run(self, job: Job) -> None:
         runs = _values(self.runs)
@@ -122,17 +122,20 @@ class SummariseScores(Task):
                 ("enrol", "trial", "score", "label"),
                 ((models[i], ids[j], score, label) for (i, j), score, label in rows),
             )
-        estimates = {"": eer_estimates(self.trials, runs)}
+        estimates = {"eer": eer_estimates(self.trials, runs)}
         if len(runs) > 1:
             each = [eer_estimates(self.trials, [scores]) for scores in runs]
-            estimates["_sd"] = [
+            estimates["eer_sd"] = [
                 Estimate(
                     e[0].group, float(np.std([x.value for x in e], ddof=1)), None, None, len(e)
                 )
                 for e in zip(*each, strict=True)
             ]
             for number, found in enumerate(each, 1):
-                estimates[f"_seed{number}"] = [replace(e, draws=[]) for e in found]
+                estimates[f"eer_seed{number}"] = [replace(e, draws=[]) for e in found]
+        from vpbench.metrics.scores import other_estimates  # SciPy would slow the driver's start
+
+        estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
-from vpbench.files import Memo, sha256, walk
+from vpbench.files import Memo, matches, sha256, walk
 from vpbench.keys import digest
 from vpbench.pipeline.inspection import ANSWER, Check, Inspect, Inspection, Listing, Traits
 from vpbench.pipeline.machine import Machine
@@ -177,7 +177,10 @@ class Configurer:
             keys = (*entry.keys, option)
             for written in paths:
                 with self.problems.collect(self.document.place(*keys)):
-                    path = self._find(written, keys, entry.inspection.hubs.get(option))
+                    if option in entry.inspection.patterns:
+                        path = self.document.find(written, *keys, pattern=True)
+                    else:
+                        path = self._find(written, keys, entry.inspection.hubs.get(option))
                     found[written], entry.file_hashes[written] = path.absolute(), self._hash(path)
         return found
 
@@ -209,6 +212,8 @@ class Configurer:
 
     def _hash(self, path: Path) -> str:
         """A file's SHA-256, or a hash of the names and contents of the files in a folder."""
+        if not path.exists() and (found := matches(path)):
+            return digest([(each.name, self._hash(each)) for each in found])
         try:
             if not path.is_dir():
                 return str(self.hashes([path])[path])

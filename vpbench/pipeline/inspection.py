@@ -27,6 +27,7 @@ from vpbench.plugins.options import (
     CommandLine,
     Inline,
     Option,
+    PathPattern,
     Reference,
     leaves,
     model_of,
@@ -50,6 +51,7 @@ class Inspection(BaseModel):
     runner: dict[str, Any] = {}
     paths: dict[str, list[str]] = {}
     hubs: dict[str, Hub] = {}
+    patterns: list[str] = []
     encoders: dict[str, list[str]] = {}
     parts: dict[str, list[str]] = {}
     commands: dict[str, list[str]] = {}
@@ -94,7 +96,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     @property
     def demands(self) -> Demands:
@@ -116,6 +118,8 @@ class Inspect(Task):
                 answer.paths[name] = list(map(str, paths))
             if hub := _hub_in(options[name].annotation):
                 answer.hubs[name] = hub
+            if options[name].annotation == PathPattern:
+                answer.patterns.append(name)
             if references := leaves(value, Reference):
                 answer.encoders[name] = [reference.name for reference in references]
             if isinstance(value, CommandLine):

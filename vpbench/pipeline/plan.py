@@ -6,7 +6,7 @@ from vpbench.engine.task import Output
 from vpbench.pipeline.attack_plan import AttackPlanner
 from vpbench.pipeline.attack_tasks import SummariseScores
 from vpbench.pipeline.audio_tasks import DescribeAudio
-from vpbench.pipeline.speech import shards
+from vpbench.pipeline.speech import Shards, shards
 from vpbench.pipeline.speech_plan import SpeechPlanner
 from vpbench.pipeline.training_task import SummariseTraining
 from vpbench.pipeline.utility_tasks import Measure, SummariseMeasures
@@ -19,7 +19,7 @@ class SystemPlan:
     """The outputs that one system's report is made of.
 
     fit:      the anonymizer's own. `exports` names the file in it that the run's folder keeps.
-    audio:    by evaluation set.
+    audio:    by evaluation set, as is `trial`, the trial speech.
     attacks:  by evaluation set, attacker and condition.
     utility:  by evaluation set and metric's entry.
     training: by attacker, one fit for each seed. `validation` has the figures of those.
@@ -29,6 +29,7 @@ class SystemPlan:
     fit: Output | None = None
     exports: str = ""
     audio: dict[str, Output] = field(default_factory=dict)
+    trial: dict[str, Shards] = field(default_factory=dict)
     attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
     utility: dict[tuple[str, str], Output] = field(default_factory=dict)
     training: dict[str, list[Output]] = field(default_factory=dict)
@@ -56,7 +57,7 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     for dataset, trials in setup.corpus.evals.items():
         clear = shards(trials.enrol)
         enrol = speech.anonymized(system, clear, "enrol")
-        trial = speech.anonymized(system, shards(trials.trial), "trial")
+        trial = plan.trial[dataset] = speech.anonymized(system, shards(trials.trial), "trial")
         if entry:
             plan.audio[dataset] = add(DescribeAudio(enrol, trial))
         for attacker in attackers:
@@ -68,7 +69,7 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
                 continue
             spec = speech.with_fitted_encoders(metric)
             measures = tuple(add(Measure(spec, part)) for part in trial)
-            summary = SummariseMeasures(tuple(part.shard for part in trial), measures)
+            summary = SummariseMeasures(spec, tuple(part.shard for part in trial), measures)
             plan.utility[dataset, metric.name] = add(summary)
     plan.training = {a.name: attacks.fits(a) for a in attackers if not a.traits.fuses}
     for name, fits in plan.training.items():

@@ -138,6 +138,11 @@ def _set_up_run(setup: Setup, configurer: Configurer, every_system: bool) -> Non
             if name not in datasets and not document.removed("data", "eval", name):
                 message = f"`data.eval` has no entry {name!r}.{suggestion(name, datasets)}"
                 problems.add(message, document.place(*metric.keys, "datasets"))
+    summary = setup.protocol.challenge_summary
+    for key, name in summary.model_dump().items() if summary else ():
+        if name not in setup.attackers:
+            message = f"`attackers` has no entry {name!r}.{suggestion(name, setup.attackers)}"
+            problems.add(message, document.place("challenge_summary", key))
     check_layouts(document, problems)
 
 

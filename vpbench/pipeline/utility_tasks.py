@@ -1,27 +1,37 @@
 """The tasks of a utility metric: a record for each utterance, and the figures from those."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from vpbench.csvfile import write_csv
-from vpbench.engine.task import Job, Output, Task
+from vpbench.data.utterance import Utterance
+from vpbench.engine.task import Demands, Job, Output, Task
 from vpbench.files import read_json, write_json
-from vpbench.metrics.intervals import ratio_estimates
-from vpbench.pipeline.answers import ContractError, one_for_each
+from vpbench.metrics.intervals import Estimate, ratio_estimates
+from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
 from vpbench.pipeline.attack_tasks import ESTIMATES
 from vpbench.pipeline.shard_task import ShardTask
+from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import RECORDS, Shard, Speech, batches
 from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
+from vpbench.plugins.inputs import Array
+
+ARRAYS = "arrays.safetensors"
 
 
 @dataclass(frozen=True)
 class Measure(ShardTask):
-    """Stores [count, total] for a figure, {"missing": reason} for none, and text as it is."""
+    """Stores [count, total] for a figure, {"missing": reason} for none, and text as it is.
+
+    Arrays are kept apart, stacked by name.
+    """
 
     stage: ClassVar[str] = "measure"
     version: ClassVar[int] = 1
@@ -34,23 +44,35 @@ class Measure(ShardTask):
         # Clips of like length, so that a batch does not wait for its one long member.
         order = sorted(range(len(clips)), key=lambda i: clips[i].utterance.seconds)
         records: dict[int, dict[str, object]] = {}
+        arrays: dict[str, dict[int, Array]] = defaultdict(dict)
         for positions in batches(order, metric.batch_size):
             batch = [clips[i] for i in positions]
             with self.spec.working_on(job, batch):
                 results = metric.measure_batch(batch, [originals[i] for i in positions])
-                records.update(
-                    zip(positions, map(_record, one_for_each(results, batch)), strict=True)
-                )
+                for i, measures in zip(positions, one_for_each(results, batch), strict=True):
+                    records[i] = _record(measures)
+                    for name in measures.keys() - records[i].keys():
+                        arrays[name][i] = finite_array(measures[name], name)
+        if any(len(each) < len(clips) for each in arrays.values()):
+            raise ContractError("returned an array for some utterances only")
+        if arrays:
+            stacked = {n: np.stack([each[i] for i in sorted(each)]) for n, each in arrays.items()}
+            save_file(stacked, job.folder / ARRAYS)
         write_json(job.folder / RECORDS, [records[i] for i in range(len(clips))])
 
 
 @dataclass(frozen=True)
 class SummariseMeasures(Task):
+    spec: Spec
     shards: tuple[Shard, ...]
     measures: tuple[Output, ...]
 
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 2
+
+    @property
+    def demands(self) -> Demands:
+        return self.spec.demands("summarising", 0.1)
 
     def run(self, job: Job) -> None:
         utterances = [utterance for shard in self.shards for utterance in shard.utterances]
@@ -64,6 +86,12 @@ class SummariseMeasures(Task):
                 estimates[name] = list(map(asdict, ratio_estimates(utterances, np.array(shares))))
             if reasons := Counter(v["missing"] for v in values if isinstance(v, dict)):
                 missing[name] = reasons
+        for name, group, value, count in self._summarised(job, utterances):
+            found = estimates.setdefault(name, [])
+            if not isinstance(value, Missing):
+                found.append(asdict(Estimate(group, float(value), None, None, count)))
+            elif group == "all":
+                missing[name] = Counter({value.reason: count})
         write_json(job.folder / ESTIMATES, estimates)
         write_json(job.folder / "missing.json", missing)
         write_csv(
@@ -75,16 +103,35 @@ class SummariseMeasures(Task):
             ),
         )
 
+    def _summarised(
+        self, job: Job, utterances: Sequence[Utterance]
+    ) -> Iterator[tuple[str, str, float | Missing, int]]:
+        """Name, group, value and count of each figure that the metric makes of its arrays."""
+        files = [output.folder / ARRAYS for output in self.measures]
+        if not any(map(Path.exists, files)):
+            return
+        metric, parts = self.spec.plugin(UtilityMetric, job), list(map(load_file, files))
+        arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        for group in ("all", "f", "m"):
+            if own := [i for i, u in enumerate(utterances) if group in ("all", u.gender)]:
+                rows = {name: array[own] for name, array in arrays.items()}
+                for name, value in metric.summarise([utterances[i] for i in own], rows).items():
+                    if not (isinstance(value, Missing) or math.isfinite(value)):
+                        raise ContractError(f"returned NaN or infinity for {name}")
+                    yield name, group, value, len(own)
+
 
 def _record(measures: Measures) -> dict[str, object]:
     if not isinstance(measures, Mapping) or not measures:
         raise ContractError(f"returned {measures!r:.40} instead of a mapping of names to values")
     record: dict[str, object] = {}
     for name, value in measures.items():
+        if isinstance(value, np.ndarray) and value.size > 1:
+            continue
         if isinstance(value, str | Missing):
             record[name] = value if isinstance(value, str) else {"missing": value.reason}
             continue
-        ratio = value if isinstance(value, Ratio) else Ratio(value, 1)
+        ratio = value if isinstance(value, Ratio) else Ratio(float(value), 1)
         record[name] = share = [float(ratio.count), float(ratio.total)]
         if not all(map(math.isfinite, share)):
             raise ContractError(f"returned NaN or infinity for {name}; return Missing(reason)")

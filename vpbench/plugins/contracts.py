@@ -197,7 +197,8 @@ class Missing:
 
 
 #: Numbers are averaged over utterances. Strings are only kept, in the per-utterance record.
-Measures = Mapping[str, float | Ratio | Missing | str]
+#: Arrays go to `summarise`.
+Measures = Mapping[str, float | Ratio | Missing | str | Array]
 
 
 class UtilityMetric(Plugin):
@@ -209,6 +210,12 @@ class UtilityMetric(Plugin):
 
     def measure_batch(self, clips: Sequence[Clip], originals: Sequence[Clip]) -> Sequence[Measures]:
         return [self.measure(*pair) for pair in zip(clips, originals, strict=True)]
+
+    def summarise(
+        self, utterances: Sequence[Utterance], arrays: Mapping[str, Array]
+    ) -> Mapping[str, float | Missing]:
+        """Figures of a whole set, from the arrays of `measure`, with a row for each utterance."""
+        raise NotImplementedError(f"{type(self).__name__} measures arrays, so it must summarise")
 
 
 def unit(vectors: Array) -> Array:

@@ -53,7 +53,9 @@ class Clip:
 
     def excerpt(self, start: int, stop: int | None) -> Audio:
         """The same as `audio[start:stop]`, without decoding the rest."""
-        return read_audio(self._path or self.utterance.path, start, stop)
+        if self._path:
+            return read_audio(self._path, start, stop)
+        return read_audio(self.utterance.path, start, stop, self.utterance._part)
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -51,6 +51,10 @@ class CommandLine:
     folder: Path = Path()
 
 
+#: An option's type for a path whose last part may hold a *. `files.matches` expands it.
+PathPattern = Annotated[Path, "pattern"]
+
+
 @dataclass(frozen=True)
 class Option:
     """`runner` marks a key that the runner acts on, and the plugin never sees."""

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from vpbench.data.folder import read_folder
 from vpbench.data.inventory import keep_only, keep_range, read_ids, take_inventory
+from vpbench.data.kaldi import read_kaldi
+from vpbench.data.lhotse import read_lhotse
 from vpbench.data.librispeech import read_librispeech
+from vpbench.data.locations import Locator, with_audio_in
 from vpbench.data.manifest import read_manifest
 from vpbench.data.transcripts import with_transcripts
 from vpbench.data.trial_lists import read_trials
@@ -20,10 +23,12 @@ from vpbench.protocol.document import Document
 from vpbench.protocol.schema import DataSection, EvalSection, Source, name_fault, parse
 
 Utterances = tuple[Utterance, ...]
-READERS: dict[str, Callable[[Path, Collection[str] | None, Path | None], list[Listed]]] = {
-    "librispeech": lambda path, only, data: read_librispeech(path, only),
-    "manifest": lambda path, only, data: read_manifest(path, data),
-    "folder": lambda path, only, data: read_folder(path),
+READERS: dict[str, Callable[[Path, Collection[str] | None, Locator], list[Listed]]] = {
+    "librispeech": lambda path, only, locator: read_librispeech(path, only),
+    "kaldi": lambda path, only, locator: read_kaldi(path, locator),
+    "manifest": lambda path, only, locator: read_manifest(path, *locator.roots),
+    "lhotse": lambda path, only, locator: read_lhotse(path, locator),
+    "folder": lambda path, only, locator: read_folder(path),
 }
 
 
@@ -64,12 +69,15 @@ def load_corpus(document: Document, cache: Path, problems: Problems) -> Corpus:
             problems.add(f"{name!r} needs `{'` and `'.join(absent)}`", document.place(*keys))
         enrol, trial = (() if s in absent else load("eval", name, s) for s in ("enrol", "trial"))
         with problems.collect(document.place(*keys, "trials")):
-            rule = _trial_rule(entry.trials, (*enrol, *trial), document, (*keys, "trials"))
+            written = entry.trials or (
+                _kaldi_files(document, (*keys, "trial"), "trials") if trial else None
+            )
+            rule = _trial_rule(written, (*enrol, *trial), document, (*keys, "trials"))
             if enrol and trial:
                 _require_one_gender_each(enrol, trial)
                 corpus.evals[name] = (
-                    read_trials(enrol, trial, rule)
-                    if isinstance(rule, Path)
+                    read_trials(enrol, trial, *rule)
+                    if isinstance(rule, list)
                     else generate_trials(enrol, trial, rule)
                 )
     corpus.overlaps = _overlaps(corpus)
@@ -85,20 +93,27 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     kinds = [kind for kind in READERS if getattr(source, kind) is not None]
     if len(kinds) != 1 and (kinds or len(problems) == known):
         problems.add(f"a source needs exactly one of: {some(READERS)}", document.place(*keys))
-    path = only = transcripts = None
+    paths, only, beside = [], None, {}
     for kind in kinds:
-        with problems.collect():
-            path = document.find(getattr(source, kind), *keys, kind)
+        for written in _many(getattr(source, kind)):
+            with problems.collect():
+                paths.append(document.find(written, *keys, kind))
     if source.only is not None:
         with problems.collect(document.place(*keys, "only")):
             only = read_ids(document.find(source.only, *keys, "only"))
-    if source.transcripts is not None:
-        with problems.collect():
-            transcripts = document.find(source.transcripts, *keys, "transcripts")
-    if path is None or len(problems) > known:
+    for key in ("transcripts", "audio"):
+        if (written := getattr(source, key)) is not None:
+            with problems.collect():
+                beside[key] = document.find(written, *keys, key)
+    if not paths or len(problems) > known:
         return ()
+    if only is None and keys[-1] == "enrol" and (lists := _kaldi_files(document, keys, "enrolls")):
+        only = {name: place for file in lists for name, place in read_ids(Path(file)).items()}
 
-    listed = READERS[kinds[0]](path, only, document.data)
+    outputs = cache / "commands" if document.allow_commands else None
+    locator = Locator(tuple(filter(None, [document.data])), outputs)
+    path = some(map(str, paths))
+    listed = [item for each in paths for item in READERS[kinds[0]](each, only, locator)]
     if source.split is not None:
         splits = {item.split for item in listed if item.split}
         listed = [item for item in listed if _plain(item.split or "") == _plain(source.split)]
@@ -109,16 +124,29 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     if only is not None:
         listed = keep_only(listed, only, path, unknown)
     problems += abridged(unknown)
-    if transcripts:
-        listed = with_transcripts(listed, transcripts)
+    if "transcripts" in beside:
+        listed = with_transcripts(listed, beside["transcripts"])
     if listed and not (listed := keep_range(listed, source.skip, source.first)):
         raise refuse(
             f"no speaker has more than {source.skip} utterances", document.place(*keys, "skip")
         )
     if not listed and not unknown:
         raise refuse(f"no utterances were found in {path}")
+    if "audio" in beside:
+        listed = with_audio_in(listed, beside["audio"])
     utterances = take_inventory(listed, cache)
     return () if unknown else utterances
+
+
+def _many(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def _kaldi_files(document: Document, keys: Keys, name: str) -> list[str] | None:
+    """The file of that name in each of the source's Kaldi directories, if they all have one."""
+    folders = _many(parse(Source, document, keys, Problems()).kaldi or [])
+    files = [document.find(folder, *keys, "kaldi") / name for folder in folders]
+    return list(map(str, files)) if files and all(map(Path.is_file, files)) else None
 
 
 def _plain(keyword: str) -> str:
@@ -127,14 +155,16 @@ def _plain(keyword: str) -> str:
 
 
 def _trial_rule(
-    written: str | None, utterances: Utterances, document: Document, keys: Keys
-) -> str | Path:
+    written: str | list[str] | None, utterances: Utterances, document: Document, keys: Keys
+) -> str | list[Path]:
     if written is None:
         return "all" if None in genders(utterances).values() else "same-gender"
+    if isinstance(written, list):
+        return [document.find(each, *keys) for each in written]
     if written in RULES:
         return written
     try:
-        return document.find(written, *keys)
+        return [document.find(written, *keys)]
     except InputError as error:
         if hint := suggestion(written, RULES, list_all=False):
             raise refuse(f"{written!r} is no rule for trials, and no file.{hint}") from error

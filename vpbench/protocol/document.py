@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vpbench.data.text import read_text
+from vpbench.files import matches
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Place, Problems, path_suggestion, refuse, suggestion
 from vpbench.protocol.yaml_text import parse_yaml
@@ -25,11 +26,12 @@ def bundled_protocols() -> dict[str, Path]:
 
 @dataclass
 class Document:
-    """`data` is the folder given as --data."""
+    """`data` and `allow_commands` come from the flags of those names."""
 
     values: dict[str, Any] = field(default_factory=dict)
     places: dict[Keys, Place] = field(default_factory=dict)
     data: Path | None = None
+    allow_commands: bool = False
 
     def place(self, *keys: str | int) -> Place | None:
         """Where the value was written, or else the nearest one that holds it."""
@@ -46,12 +48,13 @@ class Document:
         place = self.place(*keys)
         return Path(place.file).parent if place and place.line else Path()
 
-    def find(self, written: str, *keys: str | int) -> Path:
-        """A path lies beside the file that names it, else under --data, else among our lists."""
+    def find(self, written: str, *keys: str | int, pattern: bool = False) -> Path:
+        """A path lies beside the file that names it, else under --data or its data/, else among
+        our lists. A `pattern` is there if something matches it."""
         path = Path(os.path.expanduser(written))
         roots = [self.folder(*keys), *filter(None, [self.data])]
-        candidates = [root / path for root in (*roots, BUNDLED)]
-        if found := next(filter(os.path.exists, candidates), None):
+        candidates = [root / path for root in (*roots, *(r / "data" for r in roots[1:]), BUNDLED)]
+        if found := next(filter(matches if pattern else os.path.exists, candidates), None):
             return found.absolute()
         hint = next(filter(None, map(path_suggestion, candidates[: len(roots)][::-1])), "")
         if path.is_absolute():

@@ -26,7 +26,12 @@ SKILLS = {
     "target_skill": ("target_ver", "target_ver_chance"),
     "target_probe_skill": ("target_probe_ver", "target_ver_chance"),
 }
-ATTACK_METRICS = (*EERS, *(f"{name}_sd" for name in EERS), *TRAINING_FIGURES, *SKILLS)
+OF_SCORES = (
+    *("eer", "eer_sd", "rocch_eer", "cllr", "min_cllr", "zebra_dece", "zebra_worst_log10"),
+    *("d_sys", "d_sys_vpc", "tpr_at_fpr1", "rank1", "rank_disclosure"),
+)
+SCORE_METRICS = tuple(f"{side}_{name}" for name in OF_SCORES for side in ("deid", "unlink"))
+ATTACK_METRICS = (*SCORE_METRICS, *TRAINING_FIGURES, *SKILLS)
 
 Names = Annotated[list[str], Field(min_length=1)]
 
@@ -141,7 +146,7 @@ def _faults(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
 
 def _resampled(metric: str) -> str:
     """Figures can be paired if their intervals draw the same speakers."""
-    if metric in EERS:
+    if metric in SCORE_METRICS:
         return "evaluation speakers"
     return "training speakers" if metric in (*TRAINING_FIGURES, *SKILLS) else metric
 

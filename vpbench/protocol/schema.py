@@ -12,6 +12,7 @@ from vpbench.protocol.document import Document
 
 CONTROL = "original"
 Section = dict[str, Any]
+Paths = Annotated[list[str], Field(min_length=1)]
 
 
 def name_fault(name: str) -> str | None:
@@ -33,6 +34,19 @@ class Strict(BaseModel):
 class Ranking(Strict):
     group: Literal["all", "mean"] = "all"
     max_wer: Annotated[float, Field(gt=0)] = 75.0
+    bands: Annotated[list[Annotated[float, Field(gt=0, le=50)]], Field(min_length=1)] = [
+        10,
+        20,
+        30,
+        40,
+    ]
+
+
+class ChallengeSummary(Strict):
+    """The attackers that stand for the challenge's ASV_eval and ASV_eval^anon."""
+
+    original: str
+    anonymized: str
 
 
 class Protocol(Strict):
@@ -48,6 +62,7 @@ class Protocol(Strict):
     utility: Section = {}
     ranking: Ranking = Ranking()
     tables: Section = {}
+    challenge_summary: ChallengeSummary | None = None
 
 
 class DataSection(Strict):
@@ -61,13 +76,16 @@ class DataSection(Strict):
 class EvalSection(Strict):
     enrol: Section | None = None
     trial: Section | None = None
-    trials: str | None = None
+    trials: str | Paths | None = None
 
 
 class Source(Strict):
     librispeech: str | None = None
     manifest: str | None = None
     folder: str | None = None
+    kaldi: str | Paths | None = None
+    lhotse: str | Paths | None = None
+    audio: str | None = None
     only: str | None = None
     split: str | None = None
     transcripts: str | None = None

@@ -6,22 +6,22 @@ from statistics import fmean
 
 from vpbench.csvfile import csv_text
 from vpbench.metrics.eer import folded
-from vpbench.protocol.layout import EERS, Layout, Line, Lines, Selector
+from vpbench.protocol.layout import EERS, SCORE_METRICS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
 from vpbench.report.access import SAME_BACKBONE, WHITE_BOX, access
 from vpbench.report.draws import Draws
 from vpbench.report.flags import dataset_flags
-from vpbench.report.leaderboard import METRIC_NAMES, decimals
 from vpbench.report.record import Figure, Record
 from vpbench.report.table import Table
 from vpbench.report.verdict import Evidence
+from vpbench.report.view import View
+from vpbench.report.wording import brackets, decimals, name_of, number
 
 MARKS = {WHITE_BOX: "*", SAME_BACKBONE: "+"}
 MARK_NOTES = {
     WHITE_BOX: "* White box: the system was optimised against this very encoder.",
     SAME_BACKBONE: "+ Same backbone: it was optimised against weights that this encoder rests on.",
 }
-NAMES = METRIC_NAMES | {"deid_eer": "de-identification EER", "unlink_eer": "unlinkability EER"}
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,12 @@ class DeclaredTable:
     """`sets` has the run's figures by evaluation set."""
 
     def __init__(
-        self, name: str, record: Record, sets: Mapping[str, Evidence], draws: Draws
+        self, name: str, record: Record, sets: Mapping[str, Evidence], draws: Draws, view: View
     ) -> None:
-        self.draws = draws
-        self.name, self.layout, self.record, self.sets = name, record.tables[name], record, sets
+        self.name, self.record, self.sets, self.draws, self.view = name, record, sets, draws, view
+        chosen = {"decimals": view.decimals, "intervals": view.intervals}
+        changes = {key: value for key, value in chosen.items() if value is not None}
+        self.layout = record.tables[name].model_copy(update=changes)
         self.rows, self.columns = self._lines(self.layout.rows), self._lines(self.layout.columns)
         self.cells = [[self._cell(row, column) for column in self.columns] for row in self.rows]
 
@@ -87,7 +89,7 @@ class DeclaredTable:
         return [line for line in lines if self._is_in_run(line.over(self.layout))]
 
     def _is_in_run(self, selector: Selector) -> bool:
-        return all(
+        return self.view.shows(selector.system) and all(
             each.system in (None, *self.record.systems)
             and each.dataset in (None, *self.sets)
             and all(name in self.record.attackers for name in each.attackers)
@@ -122,7 +124,7 @@ class DeclaredTable:
             yield f"Each cell is a difference: {_label(Line(minus=self.layout.minus))}."
         for cell in cells:
             if len(cell.values) > 1:
-                yield f"Cells: {' / '.join(NAMES.get(v.metric, v.metric) for v in cell.values)}."
+                yield f"Cells: {' / '.join(name_of(v.metric) for v in cell.values)}."
         attackers = {name for cell in cells for name in cell.selector.attackers}
         if attackers:
             yield "Rates in percent. An EER above 50 leaks as much as 100 minus itself."
@@ -151,7 +153,7 @@ class DeclaredTable:
 
 
 def _figures(evidence: Evidence, selector: Selector, metric: str) -> list[Figure | None]:
-    group = selector.group or (evidence.group if "_eer" in metric else "all")
+    group = selector.group or (evidence.group if metric in SCORE_METRICS else "all")
     keys = ((str(selector.system), a, metric, group) for a in selector.attackers or [""])
     return list(map(evidence.figures.get, keys))
 
@@ -160,23 +162,18 @@ def _label(line: Line) -> str:
     if line.label is not None:
         return line.label
     attackers = ", ".join(line.attackers)
-    metrics = (
-        " / ".join(NAMES.get(metric, metric) for metric in line.metrics) if line.metric else ""
-    )
+    metrics = " / ".join(name_of(metric) for metric in line.metrics) if line.metric else ""
     mean = f"mean of {attackers}" if len(line.attackers) > 1 else attackers
     label = ", ".join(filter(None, [line.system, line.dataset, mean, metrics, line.group]))
     other = filter(None, line.minus.model_dump().values()) if line.minus else ()
-    minus = ", ".join(NAMES.get(name, name) for name in other)
+    minus = ", ".join(name_of(name) for name in other)
     return f"{label} minus {minus}".lstrip() if minus else label
 
 
 def _text(cell: Cell, layout: Layout) -> str:
-    def number(value: Value) -> str:
+    def text(value: Value) -> str:
         places = decimals(value.metric) if layout.decimals is None else layout.decimals
-        if value.value is None:
-            return "-"
-        if layout.intervals and value.low is not None:
-            return f"{value.value:.{places}f} [{value.low:.{places}f}, {value.high:.{places}f}]"
-        return f"{value.value:.{places}f}"
+        bounds = brackets(value.low, value.high, places) if layout.intervals else ""
+        return number(value.value, places) + bounds
 
-    return " / ".join(map(number, cell.values)) + MARKS.get(cell.access, "")
+    return " / ".join(map(text, cell.values)) + MARKS.get(cell.access, "")

@@ -11,29 +11,56 @@ POOR_CLEAR_EER = 10.0
 FEWEST_SPEAKERS, FEWEST_TARGET_TRIALS = 20, 200
 LEAST_SOURCE_SKILL = 0.1
 
+# What each kind of flag means for the reader.
+FEW = "With few speakers, another choice of them could give quite another figure."
+POOR = "An attacker that fails on unprotected speech proves little by failing on anonymized speech."
+OVERLAP = "Speakers or recordings that serve in two roles bias the figures."
+POOLED = "The figure is not of the kind that the protocol asked for."
+UNTRAINED = "An attacker that has the anonymizer and trains on its output is often far stronger."
+WHITE_BOX = "A system can fool the encoder that it was optimised against, and no other."
+IN_SAMPLE = "A system may treat the speakers that it was fitted on unlike any others."
+UNDERTRAINED = "An attacker whose training fell short overstates privacy."
+TARGETS = "An attacker that follows the target's voice misses the source, and overstates privacy."
+EMPTY = "Privacy is worth nothing if the words are lost."
+PARTIAL = "A figure that leaves utterances out may leave out the worst."
 
-def dataset_flags(evidence: Evidence) -> Iterator[str]:
+
+class Flag(str):
+    meaning: str
+
+    @classmethod
+    def of(cls, meaning: str, text: str) -> "Flag":
+        flag = cls(text)
+        flag.meaning = meaning
+        return flag
+
+
+def dataset_flags(evidence: Evidence) -> Iterator[Flag]:
     """Those that hold for every system."""
     facts = evidence.record.evals[evidence.dataset]
     if facts.enrol.speakers < FEWEST_SPEAKERS or facts.target_trials < FEWEST_TARGET_TRIALS:
-        yield (
+        yield Flag.of(
+            FEW,
             f"too few trials for a firm claim: {facts.enrol.speakers} enrolled speakers "
-            f"and {facts.target_trials} target trials"
+            f"and {facts.target_trials} target trials",
         )
     clear = evidence.strongest(CONTROL)
     if clear and clear.strength > POOR_CLEAR_EER:
-        yield (
+        yield Flag.of(
+            POOR,
             f"the attackers are poor on clear speech (best EER {clear.strength:.1f}), "
-            "so privacy is probably overstated"
+            "so privacy is probably overstated",
         )
     if facts.on_both_sides:
-        yield f"{facts.on_both_sides} recordings are in both enrolment and trials"
+        yield Flag.of(OVERLAP, f"{facts.on_both_sides} recordings are in both enrolment and trials")
     if evidence.group != evidence.record.ranking.group:
-        yield "ranked by pooled EER, since trials of both genders are needed for their mean"
-    yield from evidence.record.overlaps
+        yield Flag.of(
+            POOLED, "ranked by pooled EER, since trials of both genders are needed for their mean"
+        )
+    yield from (Flag.of(OVERLAP, text) for text in evidence.record.overlaps)
 
 
-def system_flags(evidence: Evidence, system: str) -> Iterator[str]:
+def system_flags(evidence: Evidence, system: str) -> Iterator[Flag]:
     if system != CONTROL and evidence.strongest(system):
         yield from _weak_attack(evidence, system)
     for name, attacker in evidence.record.attackers.items():
@@ -44,39 +71,54 @@ def system_flags(evidence: Evidence, system: str) -> Iterator[str]:
     yield from _output(evidence, system)
 
 
-def _weak_attack(evidence: Evidence, system: str) -> Iterator[str]:
+def _weak_attack(evidence: Evidence, system: str) -> Iterator[Flag]:
     record, strongest = evidence.record, evidence.strongest(system)
     if not evidence.strongest(system, trained=True):
-        yield "no attacker was trained on its output, so its privacy is probably overstated"
+        yield Flag.of(
+            UNTRAINED,
+            "no attacker was trained on its output, so its privacy is probably overstated",
+        )
     faced = [a for name, a in record.attackers.items() if evidence.attack(system, name, "unlink")]
     encoders = {name for attacker in faced for name in attacker.encoders}
     if encoders and encoders <= opposed(record, system):
-        yield "it was attacked only through encoders that it was optimised against (white box)"
+        yield Flag.of(
+            WHITE_BOX,
+            "it was attacked only through encoders that it was optimised against (white box)",
+        )
     if strongest and (best := evidence.strongest(CONTROL)) and best.strength <= POOR_CLEAR_EER:
         clear = evidence.attack(CONTROL, strongest.attacker, "unlink")
         if clear and clear.strength > POOR_CLEAR_EER:
-            yield f"its strongest attacker is poor on clear speech (EER {clear.strength:.1f})"
+            yield Flag.of(
+                POOR, f"its strongest attacker is poor on clear speech (EER {clear.strength:.1f})"
+            )
     if record.systems[system].in_sample:
-        yield "it was fitted on the attackers' training speakers, so they heard in-sample output"
+        yield Flag.of(
+            IN_SAMPLE,
+            "it was fitted on the attackers' training speakers, so they heard in-sample output",
+        )
     if count := record.systems[system].known_speakers.get(evidence.dataset):
-        yield f"its weights were trained on {count} of the evaluation speakers, going by their ids"
+        yield Flag.of(
+            IN_SAMPLE,
+            f"its weights were trained on {count} of the evaluation speakers, going by their ids",
+        )
 
 
 def _worse_than_lazy(
     evidence: Evidence, system: str, name: str, attacker: AttackerFacts
-) -> Iterator[str]:
+) -> Iterator[Flag]:
     trained = evidence.attack(system, name, "unlink")
     for other, facts in evidence.record.attackers.items():
         same = (facts.encoders, facts.purifiers) == (attacker.encoders, attacker.purifiers)
         lazy = evidence.attack(system, other, "unlink") if same and not facts.trained else None
         if trained and lazy and trained.strength > lazy.strength:
-            yield (
+            yield Flag.of(
+                UNDERTRAINED,
                 f"{name} did worse than its lazy counterpart {other} "
-                f"({trained.strength:.1f} against {lazy.strength:.1f}): its training fell short"
+                f"({trained.strength:.1f} against {lazy.strength:.1f}): its training fell short",
             )
 
 
-def _training(evidence: Evidence, system: str, name: str) -> Iterator[str]:
+def _training(evidence: Evidence, system: str, name: str) -> Iterator[Flag]:
     def skill(metric: str, chance: str) -> float | None:
         """0 at chance and 1 with no errors, so that tasks with unlike class counts compare."""
         ver, guess = (evidence.figure(system, m, name) for m in (metric, f"{chance}_ver_chance"))
@@ -85,23 +127,26 @@ def _training(evidence: Evidence, system: str, name: str) -> Iterator[str]:
     if (source := skill("source_ver", "source")) is None:
         return
     if source < LEAST_SOURCE_SKILL:
-        yield f"the training of {name} did not converge: it tells its speakers apart near chance"
+        yield Flag.of(
+            UNDERTRAINED,
+            f"the training of {name} did not converge: it tells its speakers apart near chance",
+        )
     target = max(skill(m, "target") or 0 for m in ("target_ver", "target_probe_ver"))
     if target > max(source, LEAST_SOURCE_SKILL):
-        yield f"the embeddings of {name} tell targets apart better than sources"
+        yield Flag.of(TARGETS, f"the embeddings of {name} tell targets apart better than sources")
 
 
-def _output(evidence: Evidence, system: str) -> Iterator[str]:
+def _output(evidence: Evidence, system: str) -> Iterator[Flag]:
     facts = evidence.record.systems[system]
     if audio := facts.audio.get(evidence.dataset):
         for state, count in (("silent", audio.silent), ("clipped", audio.clipped)):
             if count:
-                yield f"{count} of its {audio.utterances} outputs are {state}"
+                yield Flag.of(EMPTY, f"{count} of its {audio.utterances} outputs are {state}")
     if system != CONTROL and evidence.strongest(system) and not evidence.word_errors(system):
-        yield "its intelligibility was not measured"
+        yield Flag.of(EMPTY, "its intelligibility was not measured")
     by_cause: dict[str, list[str]] = {}
     for metric, reasons in facts.missing.get(evidence.dataset, {}).items():
         cause = f"{sum(reasons.values())} utterances ({'; '.join(list(reasons)[:3])})"
         by_cause.setdefault(cause, []).append(metric)
     for cause, metrics in by_cause.items():
-        yield f"{', '.join(metrics)} missing for {cause}"
+        yield Flag.of(PARTIAL, f"{', '.join(metrics)} missing for {cause}")

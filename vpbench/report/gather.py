@@ -55,7 +55,7 @@ def gather(
             if output.key not in failures:
                 summary = read_json(output.folder / "summary.json")
                 facts.audio[dataset] = AudioFacts.model_validate(summary)
-                run.files[_path("utterances", system, dataset)] = output.folder / "table.csv"
+                run.files[path_of("utterances", system, dataset)] = output.folder / "table.csv"
                 work, seconds = work + summary["work"], seconds + summary["seconds"]
         for names, output in plan.attacks.items():
             if output.key not in failures:
@@ -84,7 +84,7 @@ def file_name(name: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:40].lstrip('-')}~{digest(name)[:6]}"
 
 
-def _path(folder: str, system: str, *parts: str) -> str:
+def path_of(folder: str, system: str, *parts: str) -> str:
     return f"{folder}/{file_name(system)}/{'.'.join(map(file_name, parts))}.csv"
 
 
@@ -103,13 +103,12 @@ def _add_figures(
 def _add_attack(
     run: Gathered, system: str, dataset: str, attacker: str, condition: str, output: Output
 ) -> None:
-    for suffix, estimates in read_json(output.folder / ESTIMATES).items():
-        names = (system, dataset, attacker, f"{condition}_eer{suffix}")
-        _add_figures(run, names, estimates)
+    for metric, estimates in read_json(output.folder / ESTIMATES).items():
+        _add_figures(run, (system, dataset, attacker, f"{condition}_{metric}"), estimates)
     files = list(output.folder.glob("*.csv"))
     for file in files:
         seed = [f"seed{file.stem}"] * (len(files) > 1)
-        run.files[_path("scores", system, dataset, attacker, condition, *seed)] = file
+        run.files[path_of("scores", system, dataset, attacker, condition, *seed)] = file
 
 
 def _add_fit(run: Gathered, system: str, fit: Output, exports: str) -> None:
@@ -132,7 +131,7 @@ def _add_training(
 ) -> None:
     logs = (read_json(fit.folder / LOG) for fit in fits)
     if rows := [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]:
-        run.files[_path("training", system, attacker)] = _log_text(rows)
+        run.files[path_of("training", system, attacker)] = _log_text(rows)
     for name, estimates in read_json(summary.folder / ESTIMATES).items():
         _add_figures(run, (system, "", attacker, name), estimates)
 
@@ -147,7 +146,7 @@ def _add_utility(
         _add_figures(run, (system, dataset, "", name), estimates)
         if metric in missing:
             run.record.systems[system].missing.setdefault(dataset, {})[name] = missing[metric]
-    run.files[_path("utterances", system, dataset, entry)] = output.folder / "table.csv"
+    run.files[path_of("utterances", system, dataset, entry)] = output.folder / "table.csv"
 
 
 def _stage_times(graph: Graph, plan: SystemPlan) -> dict[str, tuple[int, float]]:

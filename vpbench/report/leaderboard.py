@@ -1,33 +1,21 @@
 """The ranking of the systems on each evaluation set, as rows of data and as a table to read."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from vpbench.pipeline.plan import CONDITIONS
 from vpbench.protocol.schema import CONTROL
+from vpbench.report.columns import SIDES, WORST_CASE, columns, figure_of
 from vpbench.report.flags import dataset_flags, system_flags
-from vpbench.report.record import Figure
 from vpbench.report.table import Table
 from vpbench.report.verdict import Attack, Evidence
+from vpbench.report.view import View
 
-CONDITION_NAMES = {"deid": "de-id", "unlink": "unlink"}
-METRIC_NAMES = {
-    "wer": "WER",
-    "wer_vs_original": "WER vs original",
-    "cer": "CER",
-    "cer_vs_original": "CER vs original",
-    "snr": "SNR (dB)",
-    "pesq_wb": "PESQ wb",
-    "pesq_nb": "PESQ nb",
-    "pesq_raw": "PESQ raw",
-}
-CSV_ONLY = ("pesq_nb",)  # pesq_raw is the same judgement on another scale
-SIDES = {"lazy": False, "trained": True}
 LEGEND = (
     "EER and WER in percent. A higher EER is more private, up to 50; above that it is ranked as "
     "100 minus itself. Brackets: 95% interval over speakers. Pairs: de-identification / "
-    "unlinkability."
+    "unlinkability. Bold: the best of the ranked systems, whether or not it differs from the next."
 )
 
 
@@ -61,64 +49,73 @@ def standings(evidence: Evidence) -> list[Standing]:
     ]
 
 
-def leaderboard_rows(sets: Sequence[Evidence]) -> list[dict[str, object]]:
+def leaderboard_rows(sets: Sequence[Evidence], view: View) -> list[dict[str, object]]:
     """leaderboard.csv. `privacy_eer` is as measured, and `ranked_as` is folded at 50."""
-    metrics = list(dict.fromkeys(metric for evidence in sets for metric in evidence.metrics))
+    metrics = dict.fromkeys(metric for evidence in sets for metric in evidence.metrics)
+    keys = view.columns or ["privacy", "attacker", *SIDES, *metrics]
     rows = []
     for evidence in sets:
-        for standing in standings(evidence):
-            system, attack = standing.system, standing.attack
-            row: dict[str, object] = {
-                "dataset": evidence.dataset,
-                "rank": standing.rank,
-                "system": system,
-                "status": "control"
-                if system == CONTROL
-                else "ranked"
-                if standing.rank
-                else "unranked",
-                "privacy_eer": attack and attack.figure.value,
-                "low": attack and attack.figure.low,
-                "high": attack and attack.figure.high,
-                "seed_sd": attack and attack.sd,
-                "ranked_as": round(attack.strength, 6) if attack and standing.rank else None,
-                "attacker": attack and attack.attacker,
-                "condition": attack and attack.condition,
-            }
-            for side, trained in SIDES.items():
-                for condition in CONDITIONS:
-                    best = evidence.strongest(system, trained, [condition])
-                    row[f"{side}_{condition}_eer"] = best and best.figure.value
-            for metric in metrics:
-                figure = evidence.figure(system, metric)
-                row.setdefault(metric, figure and figure.value)
+        for standing in (s for s in standings(evidence) if view.shows(s.system)):
+            system = standing.system
+            status = "control" if system == CONTROL else "ranked" if standing.rank else "unranked"
+            row: dict[str, object] = {"dataset": evidence.dataset, "rank": standing.rank}
+            row |= {"system": system, "status": status}
+            for key in keys:
+                for name, value in _fields(key, evidence, standing, view).items():
+                    rounded = isinstance(value, float) and view.decimals is not None
+                    row.setdefault(name, round(value, view.decimals) if rounded else value)
             notes = [*standing.unranked, *standing.flags, *dataset_flags(evidence)]
             row["flags"] = "; ".join([*filter(None, [evidence.record.note]), *notes])
             rows.append(row)
     return rows
 
 
-def leaderboard_table(evidence: Evidence) -> Table:
-    record = evidence.record
-    kinds = {facts.trained for facts in record.attackers.values()}
-    sides = {side: trained for side, trained in SIDES.items() if trained in kinds}
-    metrics = [metric for metric in evidence.metrics if metric not in CSV_ONLY]
-    header = ["#", "System", "Privacy EER", "Strongest attacker"]
-    header += [side.capitalize() for side in sides] + [METRIC_NAMES.get(m, m) for m in metrics]
-    table = Table(title(evidence), header, "llrl".ljust(len(header), "r"))
+def _fields(key: str, evidence: Evidence, standing: Standing, view: View) -> dict[str, Any]:
+    system, attack = standing.system, standing.attack
+    if key == "privacy":
+        bounds = {"low": attack and attack.figure.low, "high": attack and attack.figure.high}
+        return {
+            "privacy_eer": attack and attack.figure.value,
+            **({} if view.intervals is False else bounds),
+            "seed_sd": attack and attack.sd,
+            "ranked_as": round(attack.strength, 6) if attack and standing.rank else None,
+        }
+    if key == "attacker":
+        return {"attacker": attack and attack.attacker, "condition": attack and attack.condition}
+    if key in SIDES:
+        best = {c: evidence.strongest(system, SIDES[key], [c]) for c in CONDITIONS}
+        figures = {f"{key}_{c}_eer": found.figure if found else None for c, found in best.items()}
+    else:
+        figures = {key: figure_of(key, evidence, system)}
+    parts = {"": "value"} | ({"_low": "low", "_high": "high"} if view.intervals else {})
+    return {
+        name + suffix: getattr(figure, part, None)
+        for name, figure in figures.items()
+        for suffix, part in parts.items()
+    }
+
+
+def leaderboard_table(evidence: Evidence, view: View) -> Table:
+    record, chosen = evidence.record, columns(evidence, view)
+    shown = [standing for standing in standings(evidence) if view.shows(standing.system)]
+    align = "ll" + "".join("l" if column.key == "attacker" else "r" for column in chosen)
+    table = Table(title(evidence), ["#", "System", *(column.header for column in chosen)], align)
     table.notes += filter(None, [record.note, LEGEND])
+    if any(column.key in WORST_CASE for column in chosen):
+        table.notes.append("Each measure of scores is its least private value over all attacks.")
     table.notes += [f"All systems: {flag}." for flag in dataset_flags(evidence)]
-    for standing in standings(evidence):
-        system, attack = standing.system, standing.attack
-        by = attack.attacker if attack else ""
-        if attack and system != CONTROL:
-            by += f" ({CONDITION_NAMES[attack.condition]})"
-        row = [str(standing.rank or "-"), label(system), with_interval(attack), by]
-        for trained in sides.values():
-            pair = (evidence.strongest(system, trained, [condition]) for condition in CONDITIONS)
-            row.append(" / ".join(_number(best.figure if best else None) for best in pair))
-        table.rows.append(row + [_number(evidence.figure(system, metric)) for metric in metrics])
-        table.notes += _notes(evidence, standing)
+    for row, standing in enumerate(shown):
+        cells = [column.cell(standing.system) for column in chosen]
+        texts, values = [text for text, _ in cells], [standing.rank, None, *(v for _, v in cells)]
+        table.rows.append([str(standing.rank or "-"), label(standing.system), *texts])
+        table.values |= {(row, i): value for i, value in enumerate(values) if value is not None}
+        table.notes += standing_notes(evidence, standing)
+    for i, column in enumerate(chosen, 2):
+        places = view.places("eer" if column.key in ("privacy", *SIDES) else column.key)
+        ranked = (row for row, s in enumerate(shown) if s.rank and (row, i) in table.values)
+        merit = {row: round(column.better * table.values[row, i], places) for row in ranked}
+        if len(set(merit.values())) > 1:
+            table.bold |= {(row, i) for row in merit if merit[row] == max(merit.values())}
     judges = {name: facts.plugin for name, facts in record.attackers.items()}
     for name, plugin in (*judges.items(), *record.encoders.items(), *record.utility.items()):
         if plugin.variant:
@@ -140,26 +137,7 @@ def label(system: str) -> str:
     return f"{CONTROL} (unprotected)" if system == CONTROL else system
 
 
-def with_interval(attack: Attack | None) -> str:
-    if attack is None:
-        return "-"
-    figure = attack.figure
-    spread = "" if attack.sd is None else f" ±{attack.sd:.1f}"
-    interval = "" if figure.low is None else f" [{figure.low:.1f}, {figure.high:.1f}]"
-    return f"{figure.value:.1f}{spread}{interval}"
-
-
-def _number(figure: Figure | None) -> str:
-    if figure is None:
-        return "-"
-    return f"{figure.value:.{decimals(figure.metric)}f}"
-
-
-def decimals(metric: str) -> int:
-    return 1 if re.search(r"(^|_)(wer|cer|eer|ver|skill|snr)($|[_:])", metric) else 2
-
-
-def _notes(evidence: Evidence, standing: Standing) -> list[str]:
+def standing_notes(evidence: Evidence, standing: Standing) -> list[str]:
     facts = evidence.record.systems[standing.system]
     notes = list(standing.flags)
     if standing.attack and standing.attack.sd is not None:

@@ -1,17 +1,23 @@
 """Writes a run's folder. It replaces what an earlier run wrote there, and nothing else."""
 
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vpbench.files import atomic, check_writable, write_json
+from vpbench.files import atomic, check_writable, sha256, write_json
+from vpbench.keys import digest
 from vpbench.problems import refuse, some
+from vpbench.protocol.schema import CONTROL, ChallengeSummary
+from vpbench.report.challenge import summary_text
 from vpbench.report.draws import DRAWS, Draws, packed
 from vpbench.report.flags import dataset_flags, system_flags
 from vpbench.report.gather import Gathered, file_name
+from vpbench.report.reading import read_record, run_in
 from vpbench.report.record import Record
-from vpbench.report.results import Format, Results, read_record
+from vpbench.report.results import Format, Results
 
+PAGE = "report.html"
 SUFFIXES: dict[Format, str] = {"csv": "csv", "latex": "tex", "markdown": "md"}
 OURS = ("results.csv", "timings.csv", "log.txt", "scores", "utterances", "training", "tables")
 
@@ -21,7 +27,7 @@ def check_run_folder(folder: Path) -> None:
     if (folder / "run.json").exists():
         read_record(folder)
         return
-    names = [*OURS, DRAWS, *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values())]
+    names = [*OURS, DRAWS, PAGE, *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values())]
     if taken := [name for name in names if (folder / name).exists()]:
         raise refuse(f"{folder} is no run's folder, yet holds {some(taken)}; choose another --out")
 
@@ -34,21 +40,27 @@ def claim_run_folder(folder: Path) -> Path:
     return folder / "log.txt"
 
 
-def write_run_folder(folder: Path, run: Gathered) -> Results:
+def write_run_folder(folder: Path, run: Gathered, clips: bool) -> Results:
     record, files = run.record, dict(run.files)
-    results = Results(folder, record, run.figures, Draws(lambda: run.draws))
+    results = Results(run_in(folder, record, run.figures, Draws(lambda: run.draws)))
     files[DRAWS] = packed(run.draws)
     for format, suffix in SUFFIXES.items():
         files[f"leaderboard.{suffix}"] = results.text(format)
         for table in results.table_names[1:]:
             files[f"tables/{file_name(table)}.{suffix}"] = results.text(format, table)
+    if attackers := record.protocol.get("challenge_summary"):
+        for system in (
+            name for name, s in record.systems.items() if name != CONTROL and not s.failures
+        ):
+            text = summary_text(results._sets, ChallengeSummary(**attackers), system)
+            files[f"challenge/result_for_rank_{file_name(system)}"] = text
     record.figures = len(run.figures)
     record.flags = {
         e.dataset: {name: [*system_flags(e, name), *dataset_flags(e)] for name in record.systems}
         for e in results._sets
     }
-    stale = set(read_record(folder).files) - files.keys()
-    record.files = sorted({*files, *stale} - run.exported)
+    stale = set(read_record(folder).files) - {*files, PAGE}
+    record.files = sorted({*files, *stale, PAGE} - run.exported)
     _save(folder, record)
     for name, content in files.items():
         with atomic(folder / name) as temporary:
@@ -61,9 +73,21 @@ def write_run_folder(folder: Path, run: Gathered) -> Results:
             path.unlink(missing_ok=True)
             with suppress(OSError):
                 path.parent.rmdir()
-    record.complete, record.files = True, sorted(files.keys() - run.exported)
+    record.complete, record.files = True, sorted({*files, PAGE} - run.exported)
+    _write_page(results, record, files, clips)
     _save(folder, record)
     return results
+
+
+def _write_page(results: Results, record: Record, files: Mapping[str, object], clips: bool) -> None:
+    """Drawing takes a second or two, so a page that was made of the same is kept."""
+    code = sorted(map(sha256, Path(__file__).parent.glob("*.*")))
+    made_of = [str(files[name]) for name in ("results.csv", "timings.csv")]
+    stamp = f"\n<!-- {digest(code, made_of, record.model_dump_json())} -->\n".encode()
+    file = results.folder / PAGE
+    if clips or not (file.is_file() and file.read_bytes().endswith(stamp)):
+        with atomic(file) as temporary:
+            temporary.write_bytes(results.html(clips=clips).encode() + stamp)
 
 
 def _save(folder: Path, record: Record) -> None:

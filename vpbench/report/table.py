@@ -2,13 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import rich.box
 import rich.table
 from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
 from rich.text import Text
+
+T = TypeVar("T")
 
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -22,6 +26,8 @@ LATEX = {
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
 }
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
@@ -35,13 +41,26 @@ PLAIN_ACCENTS = "[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 
 @dataclass
 class Table:
-    """`align` has an l or an r for each column."""
+    """`align` has an l or an r for each column. `bold` and `values` are by row and column, and
+    the values are what the page sorts by."""
 
     title: str
     header: list[str]
     align: str
     rows: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    bold: set[tuple[int, int]] = field(default_factory=set)
+    values: dict[tuple[int, int], float] = field(default_factory=dict)
+
+    def _cells(self, escape: Callable[[str], T], bold: Callable[[T], T]) -> list[list[T]]:
+        """The header, and then the rows."""
+        return [
+            [
+                bold(escape(text)) if (i, j) in self.bold else escape(text)
+                for j, text in enumerate(row)
+            ]
+            for i, row in enumerate((self.header, *self.rows), -1)
+        ]
 
     def show(self, console: Console) -> None:
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
@@ -49,8 +68,8 @@ class Table:
         for name, side, width in zip(self.header, self.align, widths, strict=True):
             justify: JustifyMethod = "left" if side == "l" else "right"
             table.add_column(Text(name), justify=justify, width=width, overflow="fold")
-        for row in self.rows:
-            table.add_row(*map(Text, row))
+        for row in self._cells(Text, lambda text: Text(text.plain, "bold"))[1:]:
+            table.add_row(*row)
         console.print(Text(self.title, "bold"), "", table, "", sep="\n")
         for note in self.notes:
             console.print(Text(_one_line(note)))
@@ -66,21 +85,24 @@ class Table:
 
     def markdown(self) -> str:
         rule = ["---" if side == "l" else "--:" for side in self.align]
-        header, *rows = ([*map(markdown_text, row)] for row in (self.header, *self.rows))
+        header, *rows = self._cells(markdown_text, "**{}**".format)
         lines = [f"**{markdown_text(self.title)}**", ""]
         lines += [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
         return "\n".join([*lines, "", *(f"- {markdown_text(note)}" for note in self.notes), ""])
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(map(latex_text, r)) + r" \\" for r in (self.header, *self.rows))
+        cells = self._cells(latex_text, r"\textbf{{{}}}".format)
+        header, *rows = (" & ".join(row) + r" \\" for row in cells)
         lines = [
-            r"% Needs \usepackage{booktabs}",
+            r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit.",
             r"\begin{table*}",
             r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{latex_text(self.title)}}}\smallskip",
-            rf"\begin{{tabular}}{{{self.align}}}",
+            r"\sbox0{" + rf"\begin{{tabular}}{{{self.align}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
+            r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+            r"\usebox0",
             r"\par\smallskip\raggedright",
             *(latex_text(note) + r"\par" for note in self.notes),
             r"\end{table*}",

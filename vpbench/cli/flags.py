@@ -1,0 +1,24 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Protocol = Annotated[str, typer.Argument(help="A protocol file, or a bundled protocol's name.")]
+Data = Annotated[Path | None, typer.Option(help="Where to look for the protocol's relative paths.")]
+Cache = Annotated[
+    Path | None, typer.Option(help="Default: $VPBENCH_CACHE, or else the user's cache folder.")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="SYSTEM", help="Just this system and the control.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in seed=1. May be repeated."),
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Jobs = Annotated[int | None, typer.Option(help="Worker processes. Default: one for each core.")]
+AllowCommands = Annotated[
+    bool, typer.Option("--allow-commands", help="Run the shell commands that a wav.scp holds.")
+]

@@ -1,0 +1,141 @@
+"""The commands that work from results that exist: `report` and `score`."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+import vpbench
+from vpbench.problems import refuse
+
+if TYPE_CHECKING:
+    from vpbench.report.results import Results
+
+
+class Format(StrEnum):
+    csv = "csv"
+    latex = "latex"
+    markdown = "markdown"
+    html = "html"
+
+
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
+    format: Annotated[Format | None, typer.Option(help="Default: for the terminal.")] = None,
+    table: Annotated[
+        str, typer.Option(help="leaderboard, attacks, bands, or one of the protocol's tables.")
+    ] = "leaderboard",
+    rows: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Only these systems.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The leaderboard's, as in privacy,wer.")
+    ] = None,
+    decimals: Annotated[int | None, typer.Option(help="Default: 1 for rates, else 2.")] = None,
+    intervals: Annotated[bool | None, typer.Option(help="For all figures, or for none.")] = None,
+    bands: Annotated[
+        str | None, typer.Option(metavar="10,20", help="Rank by WER within these bands of EER.")
+    ] = None,
+    compare: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="A B", help="Test whether two systems differ.")
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the figures there, as PDF and PNG.")
+    ] = None,
+    clips: Annotated[
+        bool,
+        typer.Option("--clips", help="With html: hold the run's clips, which identify people."),
+    ] = False,
+) -> None:
+    """Join finished runs into one ranking, and print it as a table or a page."""
+    from vpbench.report.merge import Incomparable
+
+    if clips and format != Format.html:
+        raise refuse("--clips needs --format html")
+    if format == Format.html and (compare or bands or table != "leaderboard"):
+        raise refuse("the page has its own tables; leave out --table, --bands and --compare")
+    if sum(map(bool, (compare, bands and table != "bands", table != "leaderboard"))) > 1:
+        raise refuse("--table, --bands and --compare each choose a table; give one of them")
+    try:
+        loaded = [vpbench.load_results(*runs)]
+    except Incomparable as error:
+        if format == Format.html or figures or compare:
+            raise
+        print(f"{error}\nSo each run is shown alone.", file=sys.stderr)
+        loaded = list(map(vpbench.load_results, runs))
+    shown = [
+        results.showing(
+            rows=_listed(rows, list(results._record.systems)),
+            columns=_listed(columns, []),
+            decimals=decimals,
+            intervals=intervals,
+            bands=_numbers(bands),
+        )
+        for results in loaded
+    ]
+    _print(shown, format, "bands" if bands else table, compare, clips)
+    if figures:
+        files = shown[0].save_figures(figures)
+        print(f"Wrote {len(files) // 2} figures to {figures}", file=sys.stderr)
+
+
+def _print(
+    shown: list["Results"],
+    format: Format | None,
+    table: str,
+    pair: tuple[str, str] | None,
+    clips: bool,
+) -> None:
+    from vpbench.cli.output import show
+    from vpbench.csvfile import csv_text
+    from vpbench.report.compare import Comparison
+    from vpbench.report.results import written
+
+    first = shown[0]
+    if format is None:
+        show(
+            first._comparison_tables(*pair)
+            if pair
+            else [t for r in shown for t in r._tables(table)]
+        )
+    elif format == Format.html:
+        sys.stdout.buffer.write(first.html(clips=clips).encode())
+    elif pair and format == Format.csv:
+        rows = (list(row.values()) for row in first._comparisons(*pair))
+        print(csv_text(list(Comparison.__annotations__), rows), end="")
+    elif pair:
+        print(written(first._comparison_tables(*pair), format), end="")
+    else:
+        print("\n".join(results.text(cast(Any, format.value), table) for results in shown), end="")
+
+
+def _listed(values: list[str] | None, known: list[str]) -> list[str]:
+    """A name may hold a comma itself."""
+    return [name.strip() for v in values or () for name in ([v] if v in known else v.split(","))]
+
+
+def _numbers(text: str | None) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")] if text else []
+    except ValueError:
+        raise refuse(f"--bands {text}: write numbers, as in 10,20,30,40") from None
+
+
+def score(
+    scores: Annotated[
+        Path, typer.Argument(help="`enrol trial score [label]` lines, or SpAnE's .npy.")
+    ],
+    trials: Annotated[Path | None, typer.Option(help="The list that labels the trials.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Give the privacy metrics of scores that were made elsewhere."""
+    from vpbench.cli.output import score_table, show
+
+    found = vpbench.score(scores, trials=trials)
+    if as_json:
+        print(json.dumps(found, indent=1))
+    else:
+        show([score_table(scores.name, found)])

@@ -1,0 +1,104 @@
+"""Downloads LibriSpeech."""
+
+import http.client
+import shutil
+import tarfile
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+from vpbench.files import check_writable, sha256
+from vpbench.problems import Problems, suggestion
+
+OPENSLR = "https://www.openslr.org/resources/12"
+SHA256 = {
+    "dev-clean": "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3",
+    "dev-other": "12661c48e8c3fe1de2c1caa4c3e135193bfb1811584f11f569dd12645aa84365",
+    "test-clean": "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23",
+    "test-other": "d09c181bba5cf717b3dee7d4d592af11a3ee3a09e08ae025c5506f6ebe961c29",
+    "train-clean-100": "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2",
+    "train-clean-360": "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf",
+    "train-other-500": "ddb22f27f96ec163645d53215559df6aa36515f26e01dd70798188350adcb6d2",
+}
+ATTEMPTS, PATIENCE_SECONDS = 3, 60
+
+
+class DownloadError(OSError):
+    pass
+
+
+def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: Console) -> None:
+    """Into data/LibriSpeech. A subset's folder appears only when it is whole."""
+    problems = Problems()
+    for subset in (subset for subset in subsets if subset not in SHA256):
+        problems.add(f"LibriSpeech has no subset {subset!r}.{suggestion(subset, SHA256)}")
+    if not mirror.startswith(("http://", "https://")):
+        problems.add(f"--mirror {mirror}: write an address that starts with https://")
+    root = data / "LibriSpeech"
+    with problems.collect():
+        check_writable(root, "--data")
+    problems.raise_any()
+    work = root / ".downloads"
+    work.mkdir(parents=True, exist_ok=True)
+    for subset in subsets:
+        with FileLock(work / f"{subset}.lock"):
+            if (root / subset).exists():
+                console.print(f"{root / subset} is there already, and is left as it is.")
+                continue
+            archive = work / f"{subset}.tar.gz"
+            _download(f"{mirror.rstrip('/')}/{archive.name}", archive, console)
+            if sha256(archive) != SHA256[subset]:
+                archive.unlink()
+                raise DownloadError(f"{archive.name} has the wrong checksum, and was removed")
+            _unpack(archive, work / subset, root, subset)
+            archive.unlink()
+            console.print(f"{root / subset} is ready.")
+
+
+def _download(url: str, file: Path, console: Console) -> None:
+    """Goes on from what `file` holds, and gives up after ATTEMPTS that bring nothing."""
+    file.touch()
+    failed = 0
+    while failed < ATTEMPTS:
+        before = file.stat().st_size
+        try:
+            return _append(url, file, console)
+        except urllib.error.HTTPError as error:
+            if error.code == 416:  # there is nothing beyond what we have
+                return
+            raise DownloadError(f"{url}: {error}") from None
+        except (OSError, http.client.HTTPException) as error:
+            failed, reason = failed + (file.stat().st_size <= before), error
+    raise DownloadError(f"{url}: {reason}. Repeat the command to go on from here")
+
+
+def _append(url: str, file: Path, console: Console) -> None:
+    request = urllib.request.Request(url, headers={"Range": f"bytes={file.stat().st_size}-"})
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with (
+        urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response,
+        file.open("ab" if response.status == 206 else "wb") as output,
+        Progress(*columns, console=console, transient=True) as progress,
+    ):
+        total = response.length and output.tell() + response.length
+        task = progress.add_task(file.name, total=total, completed=output.tell())
+        while block := response.read(1 << 16):
+            progress.advance(task, output.write(block))
+        if total and output.tell() < total:
+            raise ConnectionError("the connection broke off")
+
+
+def _unpack(archive: Path, scratch: Path, root: Path, subset: str) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    with tarfile.open(archive) as opened:
+        opened.extractall(scratch, filter="data")
+    for notes in (scratch / root.name).glob("*.TXT"):
+        if not (root / notes.name).exists():
+            notes.rename(root / notes.name)
+    (scratch / root.name / subset).rename(root / subset)
+    shutil.rmtree(scratch)

@@ -1,0 +1,65 @@
+"""A Kaldi data directory, as the VoicePrivacy Challenge also uses."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from vpbench.data.audio import Part
+from vpbench.data.locations import Locator
+from vpbench.data.text import Keyed, fields, read_keyed, read_pairs
+from vpbench.data.utterance import Listed, Utterance, parse_gender
+from vpbench.problems import Place, Problems, refuse
+
+
+def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
+    """utt2dur and spk2utt are not read, since they follow from the rest."""
+    if absent := [name for name in ("wav.scp", "utt2spk") if not (folder / name).is_file()]:
+        raise refuse(f"{folder} is no Kaldi directory: it has no {' and no '.join(absent)}")
+    files: dict[str, Keyed] = {}
+    problems = Problems()
+    speaker_of = {}
+    with problems.collect():
+        speaker_of = read_pairs(folder / "utt2spk", "utterance speaker")
+    for name in ("wav.scp", "segments", "text", "spk2gender"):
+        file, ids = folder / name, speaker_of if name in ("segments", "text") else None
+        with problems.collect():
+            files[name] = read_keyed(file, ids=ids) if file.is_file() else {}
+    problems.raise_any()
+
+    # Kaldi runs in the folder above data/, and the paths are relative to that.
+    locator = replace(locator, roots=(folder.parent.parent, folder.parent, folder, *locator.roots))
+    gender_of, found = {}, []
+    for speaker, (word, place) in files["spk2gender"].items():
+        with problems.collect(place):
+            gender_of[speaker] = parse_gender(word)
+    entries = files["segments"] or files["wav.scp"]
+    for name, (rest, place) in entries.items():
+        with problems.collect(place):
+            recording, part = _segment(rest) if files["segments"] else (name, None)
+            if recording not in files["wav.scp"]:
+                raise refuse(f"the recording {recording!r} is not in wav.scp")
+            if name not in speaker_of:
+                raise refuse(f"{name!r} is not in utt2spk")
+            entry, where = files["wav.scp"][recording]
+            with problems.collect(where):
+                speaker, text = speaker_of[name], files["text"].get(name, ("",))[0] or None
+                path, session = locator.entry(entry), recording if part else None
+                utterance = Utterance(name, speaker, path, gender_of.get(speaker), text, session)
+                found.append(Listed(replace(utterance, _part=part), place))
+    for name in sorted(speaker_of.keys() - entries.keys()):
+        listing = "segments" if files["segments"] else "wav.scp"
+        problems.add(f"{name!r} is not in {listing}", Place(str(folder / "utt2spk")))
+    problems.raise_any()
+    return found
+
+
+def _segment(line: str) -> tuple[str, Part]:
+    try:
+        recording, *numbers = fields(line, 3)
+        start, end, *channel = map(float, numbers)
+        if len(channel) <= 1 and 0 <= start < (math.inf if end == -1 else end):
+            stop = None if end == -1 else end
+            return recording, Part(start, stop, tuple(int(number) for number in channel))
+    except (ValueError, OverflowError):
+        pass
+    raise refuse("expected `utterance recording start end`, in seconds, with start before end")
