@@ -52,7 +52,7 @@ def write_fold(fold: int, folder: Path) -> Path:
         "data": {"train": only.pop("train"), "eval": {"libri": only}},
         "encoders": {"all-frames": {"use": "whisper-stats", "drop_quiet": 0}},
         "anonymizers": dict.fromkeys(("batch-mean", "knn-vc", "private-knn-vc", "asr-bn")),
-        "attackers": EXTRA_ATTACKERS,
+        "attackers": EXTRA_ATTACKERS | {"semi-whisper-head": None},
         "utility": None,
     }
     (folder / "fold.yaml").write_text(json.dumps(protocol))

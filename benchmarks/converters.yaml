@@ -1,7 +1,7 @@
 # Whether the converters reach their targets' voices, and what WORLD alone costs in WER.
 extends: libri-mini
 name: converters
-encoders: {stem: null, harmonics: null, batch-mean-opponent: null}
+encoders: {stem: null, harmonics: null, whisper-head: null, batch-mean-opponent: null}
 anonymizers:
   mcadams: null
   batch-mean: null

@@ -9,6 +9,7 @@ attackers:
   semi-stem: null
   semi-ge2e: null
   semi-harmonics: null
+  semi-whisper-head: null
   restored-stem: null
   restored-ge2e: null
   fusion: null

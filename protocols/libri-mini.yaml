@@ -13,6 +13,7 @@ encoders:
   stem: {use: whisper-stats, model: openai/whisper-tiny}
   ge2e: {use: ge2e}
   harmonics: {use: harmonics}
+  whisper-head: {use: ssl, model: openai/whisper-tiny, layers: [0, 2], width: 128}
   batch-mean-opponent: {use: ecapa, preset: small}
 anonymizers:
   mcadams: {use: mcadams}
@@ -32,6 +33,7 @@ attackers:
   semi-stem: {use: semi-informed, encoder: stem}
   semi-ge2e: {use: semi-informed, encoder: ge2e}
   semi-harmonics: {use: semi-informed, encoder: harmonics}
+  semi-whisper-head: {use: semi-informed, encoder: whisper-head}
   restored-stem: {use: semi-informed, encoder: stem, purify: [{use: restore, copies: 2}]}
   restored-ge2e: {use: semi-informed, encoder: ge2e, purify: [{use: restore, copies: 2}]}
   fusion:

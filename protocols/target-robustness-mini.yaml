@@ -11,8 +11,7 @@ data:
       trial: {librispeech: LibriSpeech, only: libri-mini/trial.txt}
       trials: same-gender
 encoders:
-  stem: {use: whisper-stats, model: openai/whisper-tiny}
-  ge2e: {use: ge2e}
+  whisper: {use: whisper-stats, model: openai/whisper-tiny, layer: 2}
 anonymizers:
   private-knn-vc: &private-7-8 {use: private-knn-vc, duration_weight: 0.7, clusters: 8}
   private-knn-vc-s: {<<: *private-7-8, targets: same-gender}
@@ -23,13 +22,13 @@ anonymizers:
   knn-vc: {use: knn-vc}
   knn-vc-s: {use: knn-vc, targets: same-gender}
 attackers:
-  lazy-ge2e: {use: lazy-informed, encoder: ge2e}
-  semi-stem: {use: semi-informed, encoder: stem}
-  target-classifier: {use: target-classifier, encoder: stem, repeats: 3}
-  grl: {use: grl, encoder: stem, repeats: 3}
-  grl-from-1: {use: grl, encoder: stem, repeats: 3, start_epoch: 1}
-  grl-from-7: {use: grl, encoder: stem, repeats: 3, start_epoch: 7}
-  grl-from-19: {use: grl, encoder: stem, repeats: 3, start_epoch: 19}
+  lazy: {use: lazy-informed, encoder: whisper}
+  semi: {use: semi-informed, encoder: whisper}
+  target-classifier: {use: target-classifier, encoder: whisper, repeats: 3}
+  grl: {use: grl, encoder: whisper, repeats: 3}
+  grl-from-1: {use: grl, encoder: whisper, repeats: 3, start_epoch: 1}
+  grl-from-7: {use: grl, encoder: whisper, repeats: 3, start_epoch: 7}
+  grl-from-19: {use: grl, encoder: whisper, repeats: 3, start_epoch: 19}
 tables:
   study:
     title: Without and with gradient reversal

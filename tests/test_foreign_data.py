@@ -198,7 +198,9 @@ def test_the_challenges_layouts_with_anonymized_copies_and_its_summary_file(proj
         data: {eval: {libri_dev: null}}
         encoders: {ecapa: {use: quick.py:spectrum, preset: null, train: null}}
         anonymizers: {mcadams: null, half: {use: precomputed, folder: "*_half"}}
-        attackers: {asv-eval: {use: quick.py:Cosine}, asv-eval-anon: {use: quick.py:Centred, snorm: null}}
+        attackers:
+          asv-eval: {use: quick.py:Cosine}
+          asv-eval-anon: {use: quick.py:Centred, snorm: null}
         utility: null
         """,
     )

@@ -204,3 +204,86 @@ def test_list_shows_plugins_and_options(project):
 
 def test_every_public_name_exists():
     assert all(getattr(vpbench, name) is not None for name in vpbench.__all__)
+
+
+ANALYSED = """
+from dataclasses import dataclass
+from pathlib import Path
+import time
+import numpy as np
+import vpbench
+
+@dataclass
+class Level(vpbench.Analysis):
+    power: int
+
+    def features(self, audio):
+        with open(Path(__file__).parent / "analysed.log", "a") as log:
+            log.write(f"{self.power}\\n")
+        time.sleep(0.01)
+        return np.abs(audio).mean(keepdims=True) ** self.power
+
+@dataclass
+class Match(vpbench.Anonymizer):
+    gain: float = 1.0
+    power: int = 1
+
+    converts = fits_on_targets = True
+
+    def __post_init__(self):
+        self.source_analyses = self.target_analyses = [Level(self.power)]
+
+    def fit(self, training):
+        assert not training.clips and training.targets
+
+    def load(self, folder):
+        pass
+
+    def anonymize(self, clip):
+        ours, theirs = (c.features(self.source_analyses[0]) for c in (clip, clip.target.clips[0]))
+        return clip.audio * self.gain * theirs / ours
+"""
+
+
+def test_an_analysis_is_done_once_for_all_systems_and_counts_towards_their_speed(project):
+    project.write("match.py", ANALYSED)
+    system = {"use": "match.py:Match"}
+    systems = {"a": system, "b": system | {"gain": 0.5, "targets": "same-gender"}}
+    project.extend(anonymizers=systems | {"c": system | {"power": 2}}, data={"train": None})
+    assert not project.run().failures
+    count = sum(row["split"] != "train" for row in project.rows)
+    assert (
+        sorted((project.folder / "analysed.log").read_text().split())
+        == ["1"] * count + ["2"] * count
+    )
+    speeds = [float(row["rtf"]) for row in read_rows(project.out / "timings.csv") if row["rtf"]]
+    assert len(speeds) == 3 and min(speeds) > 0.001
+
+
+def test_a_models_key_does_not_change_with_what_else_is_downloaded_of_it(project, monkeypatch):
+    project.write("snapshot/config.json", "{}")
+    monkeypatch.setattr(vpbench.Hub, "download", lambda *arguments: project.folder / "snapshot")
+    project.write(
+        "model.py",
+        "from pathlib import Path\nfrom typing import Annotated\nfrom vpbench import Hub\n"
+        "def f(audio, model: Annotated[Path, Hub(('config.json',))]): return audio",
+    )
+    project.extend(anonymizers={"a": {"use": "model.py:f", "model": "someone/model"}}).run()
+    project.write("snapshot/vocab.json", "{}")
+    assert project.todo()["a"] == 0
+    project.write("snapshot/config.json", "[]")
+    assert project.todo()["a"] > 0
+
+
+def test_three_utterances_with_sixteen_workers_and_ids_that_climb(project):
+    rows = [
+        row
+        for row in project.rows
+        if row["utterance"] in ("eval-f00-00", "eval-f00-05", "eval-m00-05")
+    ]
+    lines = [f"../../{r['utterance']},{r['speaker']},{r['path']},{r['split']}" for r in rows]
+    project.write("manifest.csv", "\n".join(["utterance,speaker,path,split", *lines]))
+    project.extend(data={"train": None, "targets": None}, anonymizers={"../a": "quick.py:halve"})
+    out = project.folder / "deep" / "down" / "out"
+    assert not project.run(jobs=16, out=out, clips=2).failures
+    assert all(file.is_relative_to(out) for file in (project.folder / "deep").rglob("*.*"))

@@ -146,3 +146,9 @@ def test_voice_distinctiveness_falls_when_voices_merge(project):
     ).run()
     assert figure(results, "original", "gvd") == 0 == figure(results, "original", "gvd", group="f")
     assert abs(figure(results, "half", "gvd")) < 0.2 and figure(results, "noise", "gvd") < -6
+
+
+def test_a_25_minute_file_gets_a_pesq(speech):
+    """Mostly silent, which is skipped, so that the test is quick."""
+    long = np.r_[speech, np.zeros(25 * 60 * 16000, np.float32), speech]
+    assert pesq_scores(long, long)["pesq_wb"] > 4.5

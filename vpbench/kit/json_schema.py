@@ -4,6 +4,7 @@ It requires no key, since `extends` may give any, and lets each be null, which r
 """
 
 import inspect
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -61,7 +62,8 @@ def _suggesting(names: list[str]) -> Schema:
 
 def _of(model: type[BaseModel]) -> Schema:
     """With its definitions written out, since those of two plugins may have one name."""
-    whole = model.model_json_schema()
+    with warnings.catch_warnings(action="ignore"):  # of defaults that are no JSON
+        whole = model.model_json_schema()
     definitions = whole.pop("$defs", {})
 
     def plain(value: Any, within: tuple[str, ...] = ()) -> Any:

@@ -13,7 +13,7 @@ from vpbench.engine.task import Demands, Job, Task
 from vpbench.files import read_json, sha256, walk, write_json
 from vpbench.keys import digest
 from vpbench.pipeline.answers import finite_array
-from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.spec import Recipe, Spec
 from vpbench.pipeline.speech import FEATURES, Speech
 from vpbench.plugins.contracts import Analysis, Anonymizer
 from vpbench.plugins.inputs import HasFeatures
@@ -76,11 +76,13 @@ def analysis_seconds(speech: Speech) -> list[float]:
     return [sum(work[i] for work in each) for i in speech.positions]
 
 
-def declare(analysis: Analysis, root: str | None) -> Declared:
+def declare(analysis: Analysis, recipe: Recipe) -> Declared:
 
     def content(value: object) -> object:
         if not isinstance(value, Path):
             return value
+        if value in recipe.hashes:
+            return recipe.hashes[value]
         files = walk(value) if value.is_dir() else [value]
         return [(file.relative_to(value).as_posix(), sha256(file)) for file in files]
 
@@ -90,7 +92,7 @@ def declare(analysis: Analysis, root: str | None) -> Declared:
             f"the analysis {kind.__name__} must be a dataclass, so that its fields are known"
         )
     module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
-    file = inspect.getfile(kind)
+    file, root = inspect.getfile(kind), recipe.address.root
     source = read_source(Path(file), module, Path(root) if root else None)
     code = (kind.__qualname__, source.files[file], sorted(source.files.values()), source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]

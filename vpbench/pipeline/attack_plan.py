@@ -7,7 +7,7 @@ from vpbench.data.utterance import Utterance
 from vpbench.engine.task import Output
 from vpbench.pipeline.attack_tasks import Embed, Fuse, Score
 from vpbench.pipeline.audio_tasks import Purify
-from vpbench.pipeline.configure import Entry
+from vpbench.pipeline.entry import Entry
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import Shards, Speech, narrowed
 from vpbench.pipeline.speech_plan import SpeechPlanner, Variant

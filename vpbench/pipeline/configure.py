@@ -4,63 +4,25 @@ import functools
 import json
 import math
 import os
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
-from vpbench.files import Memo, matches, sha256, walk
 from vpbench.keys import digest
+from vpbench.pipeline.entry import Entry, purifier_entry
+from vpbench.pipeline.entry_files import EntryFiles
 from vpbench.pipeline.inspection import ANSWER, Check, Inspect, Inspection, Listing, Traits
 from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.spec import Recipe, Spec
-from vpbench.plugins.hub import Hub
 from vpbench.plugins.marks import FILE, SETUP
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import Address, locate
-from vpbench.plugins.validation import Keys
-from vpbench.problems import InputError, Problems, abridged, refuse, suggestion
+from vpbench.problems import Problems, abridged, refuse, suggestion
 from vpbench.protocol.document import Document
-
-
-@dataclass
-class Entry:
-    """A plugin as the protocol sets it up. `spec` stays None if it has a problem.
-
-    `broken` says why an anonymizer cannot even be constructed, which fails its system alone.
-    `purifiers` come before an attacker, and `parts` are the purifiers that the options take.
-    """
-
-    kind: str
-    name: str
-    keys: Keys
-    values: Any
-    inspection: Inspection = field(default_factory=Inspection)
-    traits: Traits = field(default_factory=Traits)
-    spec: Spec | None = None
-    unchecked: Spec | None = None  # each check starts from this, so a second one keeps the key
-    file_hashes: dict[str, str] = field(default_factory=dict)
-    purifiers: list["Entry"] = field(default_factory=list)
-    parts: dict[str, "Entry"] = field(default_factory=dict)
-    broken: str = ""
-
-    @property
-    def encoders(self) -> list[str]:
-        own = [name for names in self.inspection.encoders.values() for name in names]
-        return own + [name for part in self.parts.values() for name in part.encoders]
-
-    @property
-    def runner(self) -> dict[str, Any]:
-        return self.inspection.runner
-
-
-def purifier_entry(value: str | dict[str, Any], keys: Keys) -> Entry:
-    values = {"use": value} if isinstance(value, str) else value
-    return Entry("purifier", str(values.get("use")), keys, values)
 
 
 class Configurer:
@@ -78,7 +40,7 @@ class Configurer:
         self.environment = _environment()
         # Many entries use the same plugin. Remembered for this run only, since files change.
         self.read_source = functools.cache(Address.source)
-        self.hashes = Memo(self.cache / "hashes", sha256)
+        self.files = EntryFiles(document, machine.cache, problems)
 
     def inspect(self, entries: Sequence[Entry]) -> None:
         """Finds each plugin, validates its options and resolves its paths."""
@@ -94,8 +56,8 @@ class Configurer:
             known = len(self.problems)
             for keys, message in entry.inspection.faults:
                 self.problems.add(message, self.document.place(*entry.keys, *keys))
-            paths = self._find_paths(entry)
-            self._find_programs(entry)
+            paths = self.files.find_paths(entry)
+            self.files.find_programs(entry)
             for option, names in entry.inspection.encoders.items():
                 for name in (name for name in names if name not in self.encoders):
                     message = f"`encoders` has no entry {name!r}.{suggestion(name, self.encoders)}"
@@ -145,7 +107,7 @@ class Configurer:
             if isinstance(result, Output):
                 entry.traits = Traits.model_validate_json((result.folder / ANSWER).read_bytes())
                 with self.problems.collect(self.document.place(*entry.keys)):
-                    hashes = [(file.name, self._hash(file)) for file in entry.traits.files]
+                    hashes = [(file.name, self.files.hash(file)) for file in entry.traits.files]
                     entry.file_hashes |= hashes
                     named = (*task.spec.encoders.values(), *task.spec.parts.values())
                     identity = digest(task.spec.identity, hashes, [s.identity for s in named])
@@ -171,57 +133,6 @@ class Configurer:
         options = {key: value for key, value in values.items() if key != "use"}
         return Inspect(address, self.read_source(address), options, self.environment, entry.name)
 
-    def _find_paths(self, entry: Entry) -> dict[str, Path]:
-        found = {}
-        for option, paths in entry.inspection.paths.items():
-            keys = (*entry.keys, option)
-            for written in paths:
-                with self.problems.collect(self.document.place(*keys)):
-                    if option in entry.inspection.patterns:
-                        path = self.document.find(written, *keys, pattern=True)
-                    else:
-                        path = self._find(written, keys, entry.inspection.hubs.get(option))
-                    found[written], entry.file_hashes[written] = path.absolute(), self._hash(path)
-        return found
-
-    def _find_programs(self, entry: Entry) -> None:
-        for option, (program, *arguments) in entry.inspection.commands.items():
-            keys = (*entry.keys, option)
-            folder = self._folder(entry)
-            with self.problems.collect(self.document.place(*keys)):
-                if not (found := shutil.which(folder / program if os.sep in program else program)):
-                    where = "that can be run" if os.sep in program else "on the PATH"
-                    raise refuse(f"there is no program {program!r} {where}; each word is an item")
-                files = {word: folder / word.rpartition("=")[2] for word in arguments}
-                files = {word: file for word, file in files.items() if os.path.isfile(file)}
-                files[program] = Path(found)
-                entry.file_hashes |= {word: self._hash(file) for word, file in files.items()}
-
-    def _folder(self, entry: Entry) -> Path:
-        return self.document.folder(*entry.keys, *list(entry.inspection.commands)[:1]).absolute()
-
-    def _find(self, written: str, keys: Keys, hub: Hub | None) -> Path:
-        try:
-            return self.document.find(written, *keys)
-        except InputError as error:
-            if hub and (hub_id := hub.id_of(written)):
-                return hub.download(hub_id, self.cache)
-            if hub and (hint := suggestion(written, hub.aliases, list_all=False)):
-                raise refuse(f"{written!r} is no path and no model's name.{hint}") from error
-            raise
-
-    def _hash(self, path: Path) -> str:
-        """A file's SHA-256, or a hash of the names and contents of the files in a folder."""
-        if not path.exists() and (found := matches(path)):
-            return digest([(each.name, self._hash(each)) for each in found])
-        try:
-            if not path.is_dir():
-                return str(self.hashes([path])[path])
-            hashes = self.hashes(filter(Path.is_file, walk(path)))
-        except OSError as error:
-            raise refuse(f"cannot read {error.filename}: {error.strerror}") from None
-        return digest(sorted((file.relative_to(path).as_posix(), h) for file, h in hashes.items()))
-
     def _spec(self, entry: Entry, task: Inspect, paths: dict[str, Path]) -> Spec:
         inspection, options = entry.inspection, _portable_options(entry)
         address, files = task.address, task.source.files
@@ -229,8 +140,11 @@ class Configurer:
         own = (address.kind, address.attribute, files[address.file])
         code = (own, sorted(files.values()), inspection.libraries)
         timeout = inspection.runner.get("timeout", math.inf if inspection.commands else None)
-        folder = self._folder(entry)
+        folder = self.files.folder(entry)
         recipe = Recipe(entry.name, address, task.source, task.options, paths, timeout, folder)
+        recipe = replace(
+            recipe, hashes={p: entry.file_hashes[written] for written, p in paths.items()}
+        )
         identity = digest(code, options, *([entry.file_hashes] if inspection.commands else []))
         return Spec(identity, recipe, self.gpu and "torch" in task.source.libraries)
 
@@ -259,7 +173,7 @@ def _marks(entry: Entry, spec: Spec) -> tuple[str, ...]:
     inner = [mark for encoder in spec.encoders.values() for mark in encoder.recipe.marks]
     setup = digest(spec.recipe.address.attribute, _portable_options(entry), files, inner)
     inner = [mark for mark in inner if mark.startswith(FILE)]
-    return (SETUP + setup, *(FILE + hashed for hashed in files), *inner)
+    return (SETUP + setup, *(FILE + hashed for hashed in files + entry.weight_hashes), *inner)
 
 
 def _environment() -> str:

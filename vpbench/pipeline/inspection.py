@@ -153,7 +153,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     @property
     def demands(self) -> Demands:
@@ -179,9 +179,9 @@ class Check(Task):
             has_targets = plugin.converts or plugin.names_targets
             traits.changes_voice = has_targets if declared is None else declared
             traits.exports, traits.marks = plugin.exports, list(plugin._marks)
-            root = self.spec.recipe.address.root
-            traits.source_analyses = [declare(a, root) for a in plugin.source_analyses]
-            traits.target_analyses = [declare(a, root) for a in plugin.target_analyses]
+            recipe = self.spec.recipe
+            traits.source_analyses = [declare(a, recipe) for a in plugin.source_analyses]
+            traits.target_analyses = [declare(a, recipe) for a in plugin.target_analyses]
             traits.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Encoder):
             traits.has_features = plugin.has_features

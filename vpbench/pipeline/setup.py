@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from vpbench.data.utterance import Utterance, genders
-from vpbench.pipeline.configure import Configurer, Entry, purifier_entry
+from vpbench.pipeline.configure import Configurer
+from vpbench.pipeline.entry import Entry, purifier_entry
 from vpbench.pipeline.held_out import held_out_fault
 from vpbench.pipeline.inspection import Listing
 from vpbench.pipeline.machine import Machine

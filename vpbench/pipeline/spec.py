@@ -34,7 +34,7 @@ class Recipe:
     """How to construct a plugin here. `paths` maps each path as written to where it was found.
 
     `folder` is that of the protocol. `marks` are an encoder's; see plugins/marks.py.
-    `analyses` has the identity of each that an anonymizer declares.
+    `analyses` has the identity of each that an anonymizer declares, and `hashes` each path's.
     """
 
     name: str
@@ -46,6 +46,7 @@ class Recipe:
     folder: Path = Path()
     marks: tuple[str, ...] = ()
     analyses: tuple[str, ...] = ()
+    hashes: Mapping[Path, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from vpbench.engine.task import Output
 from vpbench.pipeline.analysis_task import Analyse, Declared
 from vpbench.pipeline.attack_tasks import Features
 from vpbench.pipeline.audio_tasks import Anonymize
-from vpbench.pipeline.configure import Entry
+from vpbench.pipeline.entry import Entry
 from vpbench.pipeline.fit_task import Fit
 from vpbench.pipeline.held_out import FOLDS, held_out_trials
 from vpbench.pipeline.setup import Setup

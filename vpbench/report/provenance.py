@@ -8,7 +8,7 @@ import vpbench
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import digest
-from vpbench.pipeline.configure import Entry
+from vpbench.pipeline.entry import Entry
 from vpbench.pipeline.setup import Setup
 from vpbench.plugins.marks import SPEAKER, speaker_mark
 from vpbench.protocol.layout import Layout

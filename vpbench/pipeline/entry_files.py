@@ -1,0 +1,87 @@
+"""Finds and hashes the files, models and programs that an entry's options name."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from vpbench.files import Memo, matches, sha256, walk
+from vpbench.keys import digest
+from vpbench.pipeline.entry import Entry
+from vpbench.plugins.validation import Keys
+from vpbench.problems import InputError, Problems, refuse, suggestion
+from vpbench.protocol.document import Document
+
+ALL = ("*",)
+WEIGHTS = ("*.safetensors", "*.bin", "*.ckpt")
+
+
+class EntryFiles:
+    def __init__(self, document: Document, cache: Path, problems: Problems) -> None:
+        self.document, self.cache, self.problems = document, cache, problems
+        self.hashes = Memo(self.cache / "hashes", sha256)
+
+    def find_paths(self, entry: Entry) -> dict[str, Path]:
+        found = {}
+        for option, paths in entry.inspection.paths.items():
+            keys = (*entry.keys, option)
+            for written in paths:
+                with self.problems.collect(self.document.place(*keys)):
+                    path, wanted = self._find(written, keys, option, entry)
+                    found[written], entry.file_hashes[written] = (
+                        path.absolute(),
+                        self.hash(path, wanted),
+                    )
+                    if option in entry.inspection.hubs and path.is_dir():
+                        weights = (file for kind in WEIGHTS for file in sorted(path.glob(kind)))
+                        entry.weight_hashes += map(self.hash, weights)
+        return found
+
+    def find_programs(self, entry: Entry) -> None:
+        for option, (program, *arguments) in entry.inspection.commands.items():
+            keys = (*entry.keys, option)
+            folder = self.folder(entry)
+            with self.problems.collect(self.document.place(*keys)):
+                if not (found := shutil.which(folder / program if os.sep in program else program)):
+                    where = "that can be run" if os.sep in program else "on the PATH"
+                    raise refuse(f"there is no program {program!r} {where}; each word is an item")
+                files = {word: folder / word.rpartition("=")[2] for word in arguments}
+                files = {word: file for word, file in files.items() if os.path.isfile(file)}
+                files[program] = Path(found)
+                entry.file_hashes |= {word: self.hash(file) for word, file in files.items()}
+
+    def folder(self, entry: Entry) -> Path:
+        return self.document.folder(*entry.keys, *list(entry.inspection.commands)[:1]).absolute()
+
+    def _find(
+        self, written: str, keys: Keys, option: str, entry: Entry
+    ) -> tuple[Path, Sequence[str]]:
+        """With the patterns of the files that count, since a download shares its folder with
+        whatever else was ever fetched of that model."""
+        hub = entry.inspection.hubs.get(option)
+        try:
+            return self.document.find(
+                written, *keys, pattern=option in entry.inspection.patterns
+            ), ALL
+        except InputError as error:
+            if hub and (hub_id := hub.id_of(written)):
+                return hub.download(hub_id, self.cache), hub.files
+            if hub and (hint := suggestion(written, hub.aliases, list_all=False)):
+                raise refuse(f"{written!r} is no path and no model's name.{hint}") from error
+            raise
+
+    def hash(self, path: Path, wanted: Sequence[str] = ALL) -> str:
+        """A file's SHA-256, or a hash of the names and contents of the files in a folder."""
+        if not path.exists() and (found := matches(path)):
+            return digest([(each.name, self.hash(each)) for each in found])
+        try:
+            if not path.is_dir():
+                return str(self.hashes([path])[path])
+            names = {
+                file: file.relative_to(path).as_posix() for file in walk(path) if file.is_file()
+            }
+            hashes = self.hashes(f for f in names if any(fnmatch(names[f], w) for w in wanted))
+        except OSError as error:
+            raise refuse(f"cannot read {error.filename}: {error.strerror}") from None
+        return digest(sorted((names[file], h) for file, h in hashes.items()))
