@@ -1,14 +1,34 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import vpbench
 from conftest import ROOT, figure
 from vpbench.data.audio import read_audio, write_audio
+from vpbench.protocol.document import BUNDLED
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def shell(project, commands):
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "VPBENCH_CACHE": str(project.cache)}
+    done = subprocess.run(
+        ["bash", "-e", "-c", commands],
+        cwd=project.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-500:] + done.stderr
+    return done.stdout
 
 
 def test_the_plugin_examples_run(project):
@@ -56,6 +76,53 @@ def test_the_full_size_protocol_is_valid_on_data_in_the_published_layouts(projec
     assert len(project.check(data=project.folder, set=small)) == 6
 
 
+def test_the_tutorial(project):
+    """On a part of the demo, which a file of that name stands in for."""
+    project.write("few.txt", "\n".join(f"eval-{g}0{i}-05" for g in "fm" for i in range(3)))
+    project.write("errors.py", "def wer(audio, original): return len(audio) % 7")
+    project.write(
+        "demo",
+        f"""
+        extends: {BUNDLED / "demo.yaml"}
+        data: {{eval: {{synthetic: {{trial: {{only: few.txt}}}}}}, train: {{first: 3}}}}
+        utility: {{pesq: null, wer: {{use: errors.py:wer, model: null}}}}
+        """,
+    )
+    for language in ("python", "yaml"):
+        for code in blocks("docs/tutorial.md", language):
+            project.write(code.split()[1], code)
+    shell(project, "".join(blocks("docs/tutorial.md", "sh")))
+    assert all(name in (project.folder / "table.tex").read_text() for name in ("speed", "faster"))
+    if shutil.which("pdflatex"):
+        project.write("paper.tex", blocks("docs/tutorial.md", "latex")[0])
+        shell(project, "pdflatex -halt-on-error -interaction=nonstopmode paper.tex")
+    (code,) = blocks("docs/commands.md", "python")
+    shutil.copytree(project.folder / "runs" / "mine", project.folder / "runs" / "other")
+    project.write("example.py", code.replace('"seed=1"', '"seed=1", "anonymizers.knn-vc=null"'))
+    assert "mcadams" in shell(project, "python example.py")
+
+
+def test_the_examples_for_those_who_switch(project):
+    project.write("scores.txt", "a a1 2\na b1 1\n")
+    project.write("trials.txt", "a a1 target\na b1 nontarget\n")
+    assert "1 target and 1 non-target" in shell(project, blocks("docs/switching.md", "sh")[0])
+    for text in blocks("docs/switching.md", "yaml") + blocks("docs/conversion.md", "yaml"):
+        project.write("protocol.yaml", ("" if "extends" in text else "extends: base.yaml\n") + text)
+        found = project.problems(
+            set=["utility=null"] + ["anonymizers.knn-vc.model=null"] * ("wavlm" in text)
+        )
+        assert all("there is no '" in line for line in found.splitlines()), found
+
+
+def test_the_full_size_study_is_valid_with_stand_ins(project, shared):
+    project.write("protocol.yaml", "extends: target-robustness")
+    small = ["data.train.split=dev-other", "utility=null"]
+    small += [f"encoders.{name}.train.batch=8" for name in ("spane", "challenge")]
+    for system in ("knn-vc", "private-knn-vc", "private-knn-vc-3-16"):
+        small += [f"anonymizers.{system}{s}={{model: null, vocoder: null}}" for s in ("", "-s")]
+    assert len(project.check(data=shared / "corpora", set=small)) == 9
+
+
 def test_links():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -68,7 +135,13 @@ def test_links():
 
 def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     folders = sorted((ROOT / "results").iterdir())
-    assert [folder.name for folder in folders] == ["any-to-any-mini", "demo", "libri-mini"]
+    assert [folder.name for folder in folders] == [
+        "any-to-any-mini",
+        "demo",
+        "libri-mini",
+        "target-robustness-mini",
+        "vpc2024-mini",
+    ]
     for folder in folders:
         results = vpbench.load_results(folder)
         assert results.text("csv") == (folder / "leaderboard.csv").read_text()

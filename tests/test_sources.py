@@ -21,6 +21,7 @@ from vpbench.protocol.document import read_document
 CLEAN = 'utterance,speaker,gender,path,text\n007,0024,f,é a.ogg,"Hi, you"\nNA,NA,m,b.ogg,No\n'
 EXPECTED = [("007", "0024", "f", "é a.ogg", "Hi, you"), ("NA", "NA", "m", "b.ogg", "No")]
 KEYS = ("Utterance", "label", "gender", "path", "text")
+JSON_LINES = "\n".join(json.dumps(dict(zip(KEYS, row, strict=True))) for row in EXPECTED)
 
 
 @pytest.fixture
@@ -48,7 +49,8 @@ def load(tmp_path):
         ("m.csv", CLEAN.replace("speaker", "client_id").replace("text", "sentence")),
         ("m.csv", "\n".join(CLEAN.splitlines()[i] for i in (0, 2, 1))),
         ("m.csv", CLEAN.replace(",b.ogg", ",{root}/b.ogg")),
-        ("m.jsonl", "\n".join(json.dumps(dict(zip(KEYS, row, strict=True))) for row in EXPECTED)),
+        ("m.jsonl", JSON_LINES),
+        ("m.txt", JSON_LINES),
     ],
 )
 def test_ordinary_variants_of_a_manifest_read_alike(load, name, text):

@@ -127,7 +127,8 @@ def _utterance(
     if start < -WHOLE_WITHIN:
         raise refuse(f"{each.id!r} starts before its recording")
     channels = () if len(source.channels) == 1 else tuple(map(source.channels.index, wanted))
+    text = (each.text or "").strip() or None
     to_the_end = abs(end - recording.duration) < WHOLE_WITHIN
     part = Part(max(0.0, start), None if to_the_end else end, channels)
-    utterance = Utterance(each.id, each.speaker, path, parse_gender(each.gender or ""), each.text)
+    utterance = Utterance(each.id, each.speaker, path, parse_gender(each.gender or ""), text)
     return utterance if part == Part() else replace(utterance, session=recording.id, _part=part)

@@ -26,7 +26,8 @@ Row = dict[str, str]
 
 
 def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
-    rows = _json_rows(file) if file.suffix.lower() in (".jsonl", ".json") else _table_rows(file)
+    is_json = next(read_lines(file), ("",))[0].startswith("{")  # SpAnE's end in .txt
+    rows = _json_rows(file) if is_json or file.suffix.lower() == ".jsonl" else _table_rows(file)
     roots = [file.parent, file.parent / "clips", *filter(None, [data])]
     found, problems = [], Problems()
     with problems.collect():
