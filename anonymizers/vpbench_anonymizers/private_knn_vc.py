@@ -1,7 +1,7 @@
 """Private kNN-VC (Franzreb et al. 2025): kNN-VC with little of the source's timing and accent."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from pydantic import Field
 from scipy.ndimage import gaussian_filter1d
-from torch import Tensor
-from torch.nn.functional import normalize
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss, normalize
 
-from vpbench import Audio, Clip, Target, Training
-from vpbench.models.state import load_state, read_about, save_state
+from vpbench import Audio, Clip, Training
+from vpbench.models.state import load_state, load_weights, read_about, save_state, save_weights
+from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.clustering import (
     kmeans,
     label_means,
@@ -25,10 +26,13 @@ from vpbench_anonymizers.conversion.converter import Count
 from vpbench_anonymizers.conversion.voice import speak
 from vpbench_anonymizers.conversion.world import LOG_F0
 from vpbench_anonymizers.knn_vc import KNNVC
+from vpbench_anonymizers.steps import Schedule, take_steps
 
-COMPONENTS, CONTEXT, RIDGE = 256, 3, 0.01
+COMPONENTS = 256
+GLIDE = Schedule(batch=16, rate=4e-3)
+GLIDE_WIDTH, GLIDE_FRAMES, CHUNK, PASSES = 192, 400_000, 64, 13
 PITCH_SMOOTHING = 2  # rows
-STATE = "centres.safetensors"
+STATE, WEIGHTS = "centres.safetensors", "glide.safetensors"
 
 
 @dataclass
@@ -62,7 +66,7 @@ class PrivateKNNVC(KNNVC):
         centres = self.nearest_centres(frames[kept], self.speakers.index(clip.target.speaker))
         if self.vocoder != "world":
             return self.generator.speak(centres.cpu().numpy())
-        rows = self.world_rows(in_context(centres) @ self.state["glide"], self.voice(clip.target))
+        rows = self.world_rows(self.glide(self._scaled(centres)[None])[0], self.voice(clip.target))
         pitch = gaussian_filter1d(rows[..., LOG_F0].ravel(), PITCH_SMOOTHING)
         rows[..., LOG_F0] = pitch.reshape(-1, 2)
         return speak(rows)
@@ -101,7 +105,7 @@ class PrivateKNNVC(KNNVC):
         ones = torch.ones_like(state["units"][:, :1])
         state["durations"] = label_means(lengths[:, None].float(), units, ones)[:, 0]
         if self.vocoder == "world":
-            state["glide"] = self._fit_glide(targets)
+            self._fit_glide(training)
         arrays = {name: value.cpu().numpy() for name, value in state.items()}
         speakers = json.dumps([target.speaker for target in targets])
         save_state(training.folder / STATE, arrays, speakers=speakers)
@@ -110,6 +114,9 @@ class PrivateKNNVC(KNNVC):
         self.speakers: list[str] = json.loads(read_about(folder / STATE)["speakers"])
         arrays = load_state(folder / STATE)
         self.state = {name: torch.tensor(a, device=self.device) for name, a in arrays.items()}
+        if self.vocoder == "world":
+            self.glide = self._new_glide()
+            load_weights(folder / WEIGHTS, self.glide, self.device)
 
     def _cluster(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """One target's centres, and the unit of each."""
@@ -118,22 +125,39 @@ class PrivateKNNVC(KNNVC):
         centres = [kmeans(frames[labels == unit], self.clusters) for unit in units]
         return torch.cat(centres), units.repeat_interleave(units.new_tensor([*map(len, centres)]))
 
-    def _fit_glide(self, targets: Sequence[Target]) -> Tensor:
-        """Ridge regression from a few centres in a row back to the frame in their middle.
+    def _new_glide(self) -> nn.Module:
+        """From a sequence of centres back to the frames that they stand for.
 
         WORLD would jump from centre to centre. HiFi-GAN glides by itself, since it has context.
         """
-        width = self.state["units"].shape[1]
-        sums = self.state["units"].new_zeros((2 * CONTEXT + 1) * width, (2 * CONTEXT + 2) * width)
-        for i, target in enumerate(targets):
-            for j, clip in enumerate(self.speech_of(target)):
-                frames, other = self.keys(clip), (i + 1 + j % max(1, len(targets) - 1))
-                inputs = in_context(self.nearest_centres(self.evened(frames), other % len(targets)))
-                sums += inputs.T @ torch.cat([inputs, frames], dim=1)
-        gram, products = sums.double().split([len(sums), width], dim=1)
-        gram.diagonal().add_(RIDGE * gram.diagonal().mean() + 1e-9)
-        glide: Tensor = torch.linalg.solve(gram, products)
-        return glide.float()
+        width = self.state["axes"].shape[1]
+        layers = nn.Dropout(0.1), stack(width, GLIDE_WIDTH, 3), nn.Linear(GLIDE_WIDTH, width)
+        return nn.Sequential(*layers).to(self.device)
+
+    def _scaled(self, centres: Tensor) -> Tensor:
+        return centres / self.state["spreads"].mean().sqrt()
+
+    def _fit_glide(self, training: Training) -> None:
+        """On chunks of the targets' speech, each as the centres of a random target."""
+        targets, glide = training.targets, self._new_glide()
+        share = max(CHUNK, GLIDE_FRAMES // len(targets))
+        each = (torch.cat([*map(self.keys, self.speech_of(target))]) for target in targets)
+        frames = torch.cat([keys[:share].clone() for keys in each])
+        spread = frames.std() + 1e-8
+
+        def losses(rng: np.random.Generator) -> Mapping[str, Tensor]:
+            starts = rng.integers(len(frames) - CHUNK, size=GLIDE.batch)
+            chunks = torch.stack([frames[start : start + CHUNK] for start in starts])
+            drawn = rng.integers(len(targets), size=GLIDE.batch).tolist()
+            centres = torch.stack([*map(self.nearest_centres, self.evened(chunks), drawn)])
+            return {"loss": mse_loss(glide(self._scaled(centres)), chunks / spread)}
+
+        optimiser = torch.optim.AdamW(
+            glide.parameters(), GLIDE.rate, (0.9, 0.98), weight_decay=0.05, fused=True
+        )
+        steps = GLIDE.steps_for(len(frames) / CHUNK, PASSES)
+        take_steps(glide, [optimiser], losses, steps, training, self.device)
+        save_weights(training.folder / WEIGHTS, glide)
 
 
 def retimed(labels: Tensor, predicted: Tensor, weight: float) -> Tensor:
@@ -144,9 +168,3 @@ def retimed(labels: Tensor, predicted: Tensor, weight: float) -> Tensor:
     place = torch.arange(len(run), device=run.device) - (new.cumsum(0) - new)[run]
     kept: Tensor = (old.cumsum(0) - old)[run] + (2 * place + 1) * old[run] // (2 * new[run])
     return kept
-
-
-def in_context(frames: Tensor) -> Tensor:
-    """Each frame with CONTEXT frames to either side."""
-    around = np.arange(len(frames))[:, None] + np.arange(-CONTEXT, CONTEXT + 1)
-    return frames[around.clip(0, len(frames) - 1)].flatten(1)

@@ -4,30 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, normalize, one_hot
 
+from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.world import COLUMNS, VOICED
 
 COMPONENTS, CODE_WIDTH = 256, 16
 DECAY, COMMITMENT, ACOUSTIC, DROPOUT = 0.98, 0.25, 0.3, 0.1
 #: Of a WORLD row's columns in the loss: F0, voicing, aperiodicity, level, and the other cepstra.
 SCALES = (1, 0.7, 8, 2) + (1,) * (COLUMNS - 4)
-
-
-class Block(nn.Module):
-    """[batch, frames, width]. It sees two frames to each side."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.context = nn.Conv1d(width, width, 5, padding="same", groups=width)
-        self.mix = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.add(x, self.mix(self.context(x.mT).mT))
-
-
-def stack(inputs: int, width: int, blocks: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), *(Block(width) for _ in range(blocks)))
 
 
 class Codebook(nn.Module):
