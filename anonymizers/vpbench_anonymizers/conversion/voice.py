@@ -10,7 +10,7 @@ from vpbench import Audio
 from vpbench.plugins.inputs import Array
 from vpbench_anonymizers.conversion.world import ENVELOPE, LOG_F0, VOICED, synthesise
 
-PIECE = 512  # frames matched at once
+PIECE, FEW = 512, 8  # frames that are matched at once, and whose neighbours fit a CPU's cache
 RIDGE = 0.02
 CONTRAST = 1.25  # an average of envelopes is flatter than any of them
 
@@ -71,19 +71,19 @@ class Voice:
         means = []
         for piece in torch.nn.functional.normalize(frames, dim=1).split(PIECE):
             nearest = (piece @ self.keys.T).topk(min(neighbours, len(self.keys))).indices
-            weights = (
-                _rebuilding(piece, self.keys[nearest]) if weighted else torch.ones_like(nearest)
-            )
+            weights = self._rebuilding(piece, nearest) if weighted else torch.ones_like(nearest)
             weights = weights / weights.sum(dim=1, keepdim=True)
             means.append(torch.einsum("nk,nk...->n...", weights, self.values[nearest]))
         return torch.cat(means).cpu().numpy()
 
-
-def _rebuilding(frames: Tensor, nearest: Tensor) -> Tensor:
-    """The weights with which the neighbours best add up to the frame (Roweis and Saul 2000)."""
-    offsets = nearest - frames[:, None]
-    gram = offsets @ offsets.mT
-    diagonal = gram.diagonal(dim1=1, dim2=2)
-    diagonal += RIDGE * diagonal.mean(dim=1, keepdim=True) + 1e-6
-    weights: Tensor = torch.linalg.solve(gram, torch.ones_like(diagonal))
-    return weights
+    def _rebuilding(self, frames: Tensor, nearest: Tensor) -> Tensor:
+        """The weights with which neighbours best add up to the frame (Roweis and Saul 2000)."""
+        grams, size = [], FEW if frames.is_cpu else PIECE
+        for few, chosen in zip(frames.split(size), nearest.split(size), strict=True):
+            offsets = torch.nn.functional.embedding(chosen, self.keys).sub_(few[:, None])
+            grams.append(offsets @ offsets.mT)
+        gram = torch.cat(grams)
+        diagonal = gram.diagonal(dim1=1, dim2=2)
+        diagonal += RIDGE * diagonal.mean(dim=1, keepdim=True) + 1e-6
+        weights: Tensor = torch.linalg.solve(gram, torch.ones_like(diagonal))
+        return weights
