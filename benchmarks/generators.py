@@ -6,15 +6,13 @@ It gets 30 minutes of the demo's speech, cut into that many files. The generator
 sizes and are trained for one step, since their weights do not change their cost.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from measure import measure
 
 from vpbench import SAMPLE_RATE
 from vpbench.data.audio import read_audio, write_audio
@@ -32,34 +30,16 @@ anonymizers:
 
 
 def anonymize(system: str, source: Path) -> tuple[float, float]:
-    """Its seconds, and the peak in GB of all its processes together."""
-    folder, start, peak = source.parent, time.perf_counter(), 0
-    arguments = [system, source, source.with_suffix(".out"), "--protocol", folder / "protocol.yaml"]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "vpbench", "anonymize", *map(str, arguments), "--device", "cpu"],
-        env={**os.environ, "VPBENCH_CACHE": str(folder / "cache")},
-        stdout=subprocess.DEVNULL,
-    )
-    while process.poll() is None:
-        peak = max(peak, _resident(process.pid))
-        time.sleep(0.05)
-    seconds = time.perf_counter() - start
-    if process.returncode or _lengths(source) != _lengths(source.with_suffix(".out")):
-        raise RuntimeError(f"{system} failed, or changed a length")
-    return seconds, peak / 1e9
+    folder, output = source.parent, source.with_suffix(".out")
+    protocol = ["--protocol", folder / "protocol.yaml"]
+    figures = measure(folder / "cache", "anonymize", system, source, output, *protocol)
+    if _lengths(source) != _lengths(output):
+        raise RuntimeError(f"{system} changed a length")
+    return figures
 
 
 def _lengths(folder: Path) -> dict[str, int]:
     return {file.name: soundfile.info(file).frames for file in folder.iterdir()}
-
-
-def _resident(pid: int) -> int:
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:  # it has just ended
-        return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") + sum(_resident(int(child)) for child in children)
 
 
 def main(system: str, files: int) -> None:

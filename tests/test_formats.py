@@ -9,6 +9,7 @@ import torch
 import vpbench
 from conftest import ROOT, clip_of, figure
 from vpbench.models.state import load_weights
+from vpbench.pipeline.site_file import read_site
 from vpbench.training.checkpoint import Checkpoint
 from vpbench_anonymizers.batch_mean.method import BatchMean
 from vpbench_anonymizers.v_cloak.method import VCloak
@@ -20,6 +21,11 @@ def test_a_protocol_of_version_1_with_every_key(project):
     project.write("protocol.yaml", (FORMATS / "1" / "protocol.yaml").read_text())
     project.write("ids.txt", "target-f00-00\ntarget-m00-00\n")
     assert list(project.check()) == ["original", "mcadams", "mix"]
+
+
+def test_a_site_file_of_version_1_with_every_key():
+    site = read_site(FORMATS / "1" / "site.yaml")
+    assert (site.cpu["time"], site.jobs, len(site.model_fields_set)) == ("4:00:00", 20, 8)
 
 
 def test_a_run_folder_of_format_1():

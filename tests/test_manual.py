@@ -10,6 +10,7 @@ from pathlib import Path
 import vpbench
 from conftest import ROOT, figure
 from vpbench.data.audio import read_audio, write_audio
+from vpbench.pipeline.site_file import read_site
 from vpbench.protocol.document import BUNDLED
 
 
@@ -121,6 +122,11 @@ def test_the_full_size_study_is_valid_with_stand_ins(project, shared):
     for system in ("knn-vc", "private-knn-vc", "private-knn-vc-3-16"):
         small += [f"anonymizers.{system}{s}={{model: null, vocoder: null}}" for s in ("", "-s")]
     assert len(project.check(data=shared / "corpora", set=small)) == 9
+
+
+def test_the_example_site_file_is_valid(project):
+    site = read_site(project.write("site.yaml", blocks("docs/large-runs.md", "yaml")[0]))
+    assert site.gpu and site.setup
 
 
 def test_links():

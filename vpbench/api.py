@@ -36,13 +36,16 @@ def run(
     set: str | Sequence[str] = (),
     device: str = "auto",
     jobs: int | None = None,
+    executor: str = "local",
+    site: PathLike | None = None,
+    ranks: int = 1,
     clips: int = 0,
     allow_commands: bool = False,
     quiet: bool = False,
 ) -> Results:
     """Runs a protocol, as `vpbench run` does. A system that fails is in `Results.failures`."""
     problems = Problems()
-    with Machine(cache, device, jobs, quiet, problems) as machine:
+    with Machine(cache, device, jobs, quiet, problems, executor, site, ranks) as machine:
         document = _read(protocol, set, data, allow_commands, problems)
         if not 0 <= clips <= MOST_CLIPS:
             problems.add(f"--clips {clips}: there may be up to {MOST_CLIPS}")
@@ -56,15 +59,13 @@ def run(
                 part for plan in plans.values() for each in plan.trial.values() for part in each
             )
             goals += [part.audio for part in speech if part.audio]
-        todo = len(machine.graph.missing(goals))
-        work = f"{todo:,} tasks to do, {machine.jobs} at a time" if todo else "all is cached"
-        machine.console.print(f"Running {setup.protocol.name} on {machine.device}: {work}.")
-        machine.pool.log = claim_run_folder(folder).absolute()
-        failures = machine.execute(goals)
-    record = describe(setup, machine.device)
-    gathered = gather(record, plans, failures, machine.graph)
-    gathered.files.update(clip_files(plans, failures, clips) if clips else ())
-    return write_run_folder(folder, gathered, clips > 0)
+        machine.announce(f"Running {setup.protocol.name}", goals)
+        failures = machine.execute(goals, claim_run_folder(folder).absolute())
+        machine.pool.stop()
+        record = describe(setup, machine.device, machine.ranks)
+        gathered = gather(record, plans, failures, machine.graph)
+        gathered.files.update(clip_files(plans, failures, clips) if clips else ())
+        return write_run_folder(folder, gathered, clips > 0)
 
 
 def check(
@@ -75,12 +76,16 @@ def check(
     only: str | Sequence[str] = (),
     set: str | Sequence[str] = (),
     device: str = "auto",
+    jobs: int | None = None,
+    executor: str = "local",
+    site: PathLike | None = None,
+    ranks: int = 1,
     allow_commands: bool = False,
     quiet: bool = False,
 ) -> dict[str, dict[str, tuple[int, int]]]:
     """Validates a protocol. Returns (cached, still to do) in tasks, by system and then stage."""
     problems = Problems()
-    with Machine(cache, device, None, quiet, problems) as machine:
+    with Machine(cache, device, jobs, quiet, problems, executor, site, ranks) as machine:
         setup, plans = _plan(
             _read(protocol, set, data, allow_commands, problems), only, machine, problems
         )
@@ -88,6 +93,7 @@ def check(
         if entry.broken:
             problems.add(entry.broken, setup.document.place(*entry.keys))
     problems.raise_any()
+    machine.announce(setup.protocol.name, [goal for plan in plans.values() for goal in plan.goals])
     graph, counts = machine.graph, {}
     for name, plan in plans.items():
         every, todo = (
@@ -136,7 +142,7 @@ def anonymize(
         speech = SpeechPlanner(setup, machine.graph).anonymized(system, shards(utterances), "trial")
         for failure in machine.execute([part.audio for part in speech if part.audio]).values():
             raise AnonymizerError(failure.message)
-    recordings.export(speech)
+        recordings.export(speech)
     return list(recordings.destinations.values())
 
 
@@ -167,5 +173,5 @@ def _plan(
     document: Document, only: str | Sequence[str], machine: Machine, problems: Problems
 ) -> tuple[Setup, dict[str, SystemPlan]]:
     setup = set_up(document, _many(only), machine, problems)
-    planner = SpeechPlanner(setup, machine.graph)
+    planner = SpeechPlanner(setup, machine.graph, machine.ranks)
     return setup, {name: plan_system(planner, name) for name in (CONTROL, *setup.systems)}

@@ -47,6 +47,10 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
 def walk(folder: Path) -> list[Path]:
     """Every file below `folder` that is not hidden, in a fixed order."""
     found = []

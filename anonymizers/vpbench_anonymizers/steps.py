@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from vpbench import Training
+from vpbench.training import ranks
 from vpbench.training.checkpoint import Checkpoint
 
 LOG_ROWS = 100
@@ -49,6 +50,7 @@ def take_steps(
     log, recent = position["log"], position["recent"]
     network.train()
     for step in range(position["step"], steps):
+        ranks.seed_step(training.seed, step)
         figures = losses(np.random.default_rng([training.seed, step]))
         network.zero_grad()
         figures["loss"].backward(inputs=parameters)

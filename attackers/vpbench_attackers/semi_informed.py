@@ -31,6 +31,10 @@ class SemiInformed(CosineAttacker):
     def parallel_fit(self) -> bool:
         return self.encoder.parallel_fit
 
+    @property
+    def _spreads(self) -> bool:
+        return self.encoder.learns and self.encoder._spreads
+
     def fit(self, training: Training) -> None:
         if self.encoder.learns:
             self.fit_encoder(training)

@@ -1,5 +1,6 @@
 """The command line. It imports the rest on demand, so that --help is quick."""
 
+import errno
 import io
 import signal
 import sys
@@ -9,10 +10,23 @@ from typing import Annotated
 import typer
 
 import vpbench
-from vpbench.cli.flags import AllowCommands, Cache, Data, Device, Jobs, Only, Protocol, Set
+from vpbench.cli.cache import cache_commands
+from vpbench.cli.flags import (
+    AllowCommands,
+    Cache,
+    Data,
+    Device,
+    Executor,
+    Jobs,
+    Only,
+    Protocol,
+    Ranks,
+    Set,
+    Site,
+)
 from vpbench.cli.reporting import report, score
 from vpbench.cli.tools import data_commands, plugin, schema
-from vpbench.problems import InputError, refuse, suggestion
+from vpbench.problems import InputError
 
 app = typer.Typer(
     help="Measures how private a voice anonymizer really is.",
@@ -47,7 +61,9 @@ def run(
     settings: Set = None,
     device: Device = "auto",
     jobs: Jobs = None,
-    executor: Annotated[str, typer.Option(help="Where tasks run: local.")] = "local",
+    executor: Executor = "local",
+    site: Site = None,
+    ranks: Ranks = 1,
     clips: Annotated[
         int,
         typer.Option(metavar="N", help="Put N speakers' clips, which identify them, on the page."),
@@ -57,8 +73,6 @@ def run(
     """Anonymize, attack and measure, and print the leaderboard."""
     from vpbench.cli.output import show
 
-    if executor != "local":
-        raise refuse(f"there is no executor {executor!r}.{suggestion(executor, ['local'])}")
     results = vpbench.run(
         protocol,
         data=data,
@@ -68,6 +82,9 @@ def run(
         set=settings or (),
         device=device,
         jobs=jobs,
+        executor=executor,
+        site=site,
+        ranks=ranks,
         clips=clips,
         allow_commands=allow_commands,
     )
@@ -89,9 +106,13 @@ def check(
     only: Only = None,
     settings: Set = None,
     device: Device = "auto",
+    jobs: Jobs = None,
+    executor: Executor = "local",
+    site: Site = None,
+    ranks: Ranks = 1,
     allow_commands: AllowCommands = False,
 ) -> None:
-    """Validate a protocol, and show what is cached and what is left to do."""
+    """Validate a protocol, and show what is left to do, with its time and disk."""
     from vpbench.cli.output import show, work_table
 
     counts = vpbench.check(
@@ -101,6 +122,10 @@ def check(
         only=only or (),
         set=settings or (),
         device=device,
+        jobs=jobs,
+        executor=executor,
+        site=site,
+        ranks=ranks,
         allow_commands=allow_commands,
     )
     show([work_table(protocol, counts)])
@@ -156,6 +181,7 @@ app.command()(score)
 app.command()(schema)
 app.add_typer(plugin, name="plugin")
 app.add_typer(data_commands, name="data")
+app.add_typer(cache_commands, name="cache")
 
 
 def main() -> None:
@@ -169,5 +195,7 @@ def main() -> None:
             print(f"error: {problem}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:  # a full disk, a folder that went away
-        print(f"error: {error}", file=sys.stderr)
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = ". Make room and repeat the command: what is finished is kept" * full
+        print(f"error: {error}{advice}", file=sys.stderr)
         sys.exit(1)

@@ -18,7 +18,14 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in seed=1. May be repeated."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Jobs = Annotated[int | None, typer.Option(help="Worker processes. Default: one for each core.")]
+Jobs = Annotated[
+    int | None, typer.Option(help="Worker processes or Slurm jobs. Default: one for each core.")
+]
+Executor = Annotated[str, typer.Option(help="Where tasks run: local or slurm.")]
+Site = Annotated[
+    Path | None, typer.Option(help="The cluster's settings. Default: $VPBENCH_SITE, or the user's.")
+]
+Ranks = Annotated[int, typer.Option(help="Processes, each with a GPU, that share one training.")]
 AllowCommands = Annotated[
     bool, typer.Option("--allow-commands", help="Run the shell commands that a wav.scp holds.")
 ]

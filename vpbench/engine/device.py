@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import os
 import re
 from pathlib import Path
 
@@ -13,11 +14,24 @@ def choose_device(asked: str) -> str:
         return asked
     if asked == "auto":
         return "cuda" if count_gpus() else "cpu"
-    if not (match := re.fullmatch(r"cuda(?::(\d+))?", asked)):
-        raise refuse(f"--device {asked}: choose from auto, cpu, cuda and cuda:N")
-    if int(match[1] or 0) >= (count := count_gpus()):
+    if int(asked.removeprefix(device_kind(asked))[1:] or 0) >= (count := count_gpus()):
         raise refuse(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
     return asked
+
+
+def device_kind(asked: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", asked):
+        raise refuse(f"--device {asked}: choose from auto, cpu, cuda and cuda:N")
+    return asked.partition(":")[0]
+
+
+def gpus_of(device: str) -> list[str]:
+    """Those that it stands for, as CUDA_VISIBLE_DEVICES names them."""
+    if device == "cpu":
+        return []
+    count, visible = count_gpus(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",")[:count] if visible else list(map(str, range(count)))
+    return names if device == "cuda" else [names[int(device.partition(":")[2])]]
 
 
 def count_gpus() -> int:

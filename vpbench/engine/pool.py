@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from vpbench.engine.device import gpus_of
 from vpbench.engine.store import Store
 from vpbench.engine.task import Demands, Task
 from vpbench.engine.worker import Failure, Order
@@ -34,19 +36,26 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class Worker:
-    """A fresh interpreter: multiprocessing would run the caller's script again in each one."""
+def python_path() -> str:
+    return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
 
-    def __init__(self, isolation: str) -> None:
-        self.isolation = isolation
+
+class Worker:
+    """A fresh interpreter: multiprocessing would run the caller's script again in each one.
+
+    It sees only its own `gpus`, so that a plugin's plain "cuda" is the right one.
+    """
+
+    def __init__(self, isolation: str, gpus: Sequence[str]) -> None:
+        self.isolation, self.gpus = isolation, gpus
         self.connection, theirs = Pipe()
-        path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
+        visible = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-c", SERVE, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                env={**os.environ, **ENVIRONMENT, "PYTHONPATH": path},
+                env={**os.environ, **ENVIRONMENT, **visible, "PYTHONPATH": python_path()},
                 start_new_session=True,
             )
         self.order: Order | None = None
@@ -91,40 +100,46 @@ class Worker:
 
 
 class LocalPool:
-    """The executor for one machine: `has_room`, `start`, `wait` and `shares` are all it needs."""
+    """The executor for one machine. `threads` is what a parallel task gets."""
 
-    def __init__(self, store: Store, jobs: int, device: str, log: Path) -> None:
-        self.store, self.jobs, self.device, self.log = store, jobs, device, log
+    def __init__(self, store: Store, jobs: int, device: str, log: Path, threads: int = 0) -> None:
+        self.store, self.jobs, self.log = store, jobs, log
+        self.gpus, self.threads = gpus_of(device), threads or min(cores(), MOST_THREADS)
         self.workers: list[Worker] = []
 
     def stop(self) -> None:
-        for worker in self.workers:
-            worker.stop()
+        while self.workers:
+            self.workers.pop().stop()
 
     def has_room(self, demands: Demands) -> bool:
         running = [worker.order for worker in self.workers if worker.order]
-        if demands.gpu and any(order.task.demands.gpu for order in running):
-            return False
+        if demands.gpu and len(self._free_gpus()) < demands.ranks:
+            return not running
         busy = sum(order.threads for order in running)
         return not running or busy + self._threads(demands) <= self.jobs
 
     def start(self, task: Task) -> None:
         demands = task.demands
-        # One process holds the GPU, since each that touches it keeps some of its memory.
-        isolation = f"{demands.gpu} {demands.isolation}"
+        wanted = demands.ranks if demands.gpu else 0
         idle = [worker for worker in self.workers if not worker.order]
-        worker = next((worker for worker in idle if worker.isolation == isolation), None)
+        fitting = (w for w in idle if (w.isolation, len(w.gpus)) == (demands.isolation, wanted))
+        worker = next(fitting, None)
         if worker is None:
-            if idle and len(self.workers) >= self.jobs + 2:
-                idle[0].stop()
-                self.workers.remove(idle[0])
-            worker = Worker(isolation)
+            gpus = self._free_gpus()[:wanted]
+            # One process holds a GPU, since each that has touched it keeps some of its memory.
+            retired = [other for other in idle if set(other.gpus) & set(gpus)]
+            for other in retired or idle[: len(self.workers) >= self.jobs + 2]:
+                other.stop()
+                self.workers.remove(other)
+            worker = Worker(demands.isolation, gpus)
             self.workers.append(worker)
-        device = self.device if demands.gpu else "cpu"
+        device = "cuda" if demands.gpu else "cpu"
         worker.start(Order(task, self.store, self.log, device, self._threads(demands)))
 
+    def withdraw(self, wanted: Container[str]) -> list[str]:
+        return []
+
     def wait(self, seconds: float) -> dict[str, Failure | None]:
-        """The tasks that ended within that time, by key."""
         wait([worker.connection for worker in self.workers if worker.order], seconds)
         ended = {}
         for worker in self.workers:
@@ -137,9 +152,13 @@ class LocalPool:
         return ended
 
     def shares(self) -> dict[str, float]:
-        """How far each running task says that it is."""
         return {worker.order.task.key: worker.share for worker in self.workers if worker.order}
 
-    @staticmethod
-    def _threads(demands: Demands) -> int:
-        return min(cores(), MOST_THREADS) if demands.parallel else 1
+    def _free_gpus(self) -> list[str]:
+        """Those that no process holds come first."""
+        holders = {gpu: worker for worker in self.workers for gpu in worker.gpus}
+        free = [gpu for gpu in self.gpus if gpu not in holders or not holders[gpu].order]
+        return sorted(free, key=holders.__contains__)
+
+    def _threads(self, demands: Demands) -> int:
+        return self.threads if demands.parallel else demands.ranks

@@ -81,8 +81,10 @@ class Progress:
         self.starts[task.key] = time.monotonic()
         self.bars.update(self.rows[task.stage], note=task.demands.label[:36])
 
-    def ended(self, task: Task) -> None:
-        self._close(task, time.monotonic() - self.starts.pop(task.key))
+    def ended(self, task: Task, seconds: float | None) -> None:
+        """`seconds` are those of its work, without any wait in a queue."""
+        del self.starts[task.key]
+        self._close(task, seconds)
 
     def dropped(self, tasks: Iterable[Task]) -> None:
         for task in tasks:

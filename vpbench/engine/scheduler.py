@@ -4,8 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 
+from vpbench.engine.executor import Executor
 from vpbench.engine.graph import Graph
-from vpbench.engine.pool import LocalPool
 from vpbench.engine.progress import Progress
 from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
@@ -14,9 +14,10 @@ LONG = 60  # seconds
 
 
 def execute(
-    graph: Graph, goals: Sequence[Output], pool: LocalPool, progress: Progress
+    graph: Graph, goals: Sequence[Output], pool: Executor, progress: Progress
 ) -> dict[str, Failure]:
     """Returns, by key, the failure of each task that failed or needed one that did."""
+    graph.store.mark_used(graph.upstream(goals))
     missing = dict.fromkeys(graph.missing(goals))
     # Long tasks and their inputs go first, so that the other workers have work meanwhile.
     long = [graph.add(t) for t in map(graph.tasks.__getitem__, missing) if t.demands.seconds > LONG]
@@ -55,14 +56,19 @@ def execute(
                         running.add(task.key)
             for key, failure in pool.wait(0.25 if running else 0).items():
                 running.remove(key)
-                progress.ended(graph.tasks[key])
+                receipt = graph.store.receipt(key)
+                progress.ended(graph.tasks[key], receipt.seconds if receipt else None)
                 if failure:
+                    graph.store.check_room()  # a full disk is no system's fault
                     label = graph.tasks[key].demands.label
                     fail(key, Failure(f"{label}: {failure.message}", failure.problems))
                     # Its sibling shards are of no use now, and might each hang as it did.
                     alive = set(graph.upstream(goals, lambda k: k in failures or k not in position))
                     progress.dropped(graph.tasks[k] for k in wanted - alive)
                     wanted = alive
+                    for withdrawn in pool.withdraw(wanted):
+                        running.remove(withdrawn)
+                        progress.ended(graph.tasks[withdrawn], None)
                 else:
                     for user in users[key]:
                         waiting[user].remove(key)

@@ -1,22 +1,56 @@
 """The cache of task outputs. Each appears by one rename, with a receipt that lists its files."""
 
+import errno
+import fcntl
+import os
 import shutil
+import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from vpbench.files import read_json, sha256, walk, write_json
+from vpbench.problems import refuse
 
 RECEIPT = ".receipt.json"
+LEAST_ROOM = 64 << 20  # bytes
+
+
+class DiskFull(OSError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"the disk or quota of {folder} is full. Make room, as with `vpbench cache prune`, and "
+            "repeat the command: what is finished is kept"
+        )
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """`seconds` is how long the task took, and `used` when a run last wanted its output."""
+
+    stage: str
+    seconds: float
+    size: int
+    used: float
 
 
 @dataclass(frozen=True)
 class Store:
     root: Path
+
+    @classmethod
+    def at(cls, given: str | Path | None) -> "Store":
+        root = Path(given or os.environ.get("VPBENCH_CACHE") or user_cache_path("vpbench"))
+        return cls(root.expanduser().absolute())
+
+    @property
+    def jobs(self) -> Path:
+        return self.root / "slurm"
 
     def folder(self, key: str) -> Path:
         return self.root / f"tasks/{key[:2]}/{key}"
@@ -34,12 +68,26 @@ class Store:
             return False
         return True
 
-    def seconds(self, key: str) -> float | None:
-        """How long the task took, if its output is still here."""
+    def receipt(self, key: str) -> Receipt | None:
+        file = self.folder(key) / RECEIPT
         try:
-            return float(read_json(self.folder(key) / RECEIPT)["seconds"])
+            stored = read_json(file)
+            size = sum(size for size, *_ in stored["files"].values())
+            return Receipt(stored.get("stage", ""), stored["seconds"], size, file.stat().st_mtime)
         except (OSError, ValueError, TypeError):
             return None
+
+    def mark_used(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            with suppress(OSError):
+                os.utime(self.folder(key) / RECEIPT)
+
+    def last_checkpoint(self, key: str) -> int:
+        """When an unfinished task last wrote to its scratch folder, or 0."""
+        with suppress(OSError):
+            files = walk(self.root / "work" / key / "scratch")
+            return max((file.stat().st_mtime_ns for file in files), default=0)
+        return 0
 
     def lock(self, key: str) -> FileLock:
         """Held while a task runs, so that runs which share a cache do not both do it."""
@@ -47,7 +95,35 @@ class Store:
         return FileLock(self.root / "locks" / key)
 
     @contextmanager
-    def write(self, key: str) -> Iterator[tuple[Path, Path]]:
+    def in_use(self) -> Iterator[None]:
+        """Held by every run and every job on a cluster, so that nothing is pruned under them."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / "in-use").open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with (self.root / "in-use").open("a+b") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise refuse(f"a run is using {self.root}; try again when it has ended") from None
+            yield
+
+    def check_room(self) -> None:
+        """By writing: libraries each word a full disk their own way, and a quota is hidden."""
+        try:
+            with tempfile.TemporaryFile(dir=self.root) as file:
+                file.write(os.urandom(LEAST_ROOM))
+                os.fsync(file)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFull(self.root) from None
+            raise
+
+    @contextmanager
+    def write(self, key: str, stage: str = "") -> Iterator[tuple[Path, Path]]:
         """Yields an empty folder for the output, and a scratch folder as the last try left it."""
         work = self.root / "work" / key
         draft, scratch = work / "output", work / "scratch"
@@ -64,7 +140,8 @@ class Store:
             ]
             for path in walk(draft)
         }
-        write_json(draft / RECEIPT, {"seconds": time.perf_counter() - start, "files": files})
+        seconds = time.perf_counter() - start
+        write_json(draft / RECEIPT, {"stage": stage, "seconds": seconds, "files": files})
         folder = self.folder(key)
         shutil.rmtree(folder, ignore_errors=True)
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,8 @@ class Demands:
     label:     names the work in messages; tasks with the same label run at the same pace.
     seconds:   a first guess at its time, until tasks with the same label have been timed.
     isolation: tasks share a process only if this is equal.
+    size:      a first guess at the bytes that it stores.
+    ranks:     the processes that it starts, each with a GPU of its own if it uses any.
     """
 
     label: str = ""
@@ -32,6 +34,8 @@ class Demands:
     gpu: bool = False
     parallel: bool = False
     isolation: str = ""
+    size: float = 0
+    ranks: int = 1
 
 
 @dataclass
@@ -69,6 +73,11 @@ class Task(Keyed):
 
     def run(self, job: Job) -> None:
         raise NotImplementedError
+
+
+def stages(kind: type[Task] = Task) -> set[str]:
+    """Of all the kinds of task that have been defined."""
+    return {getattr(kind, "stage", "")}.union(*map(stages, kind.__subclasses__())) - {""}
 
 
 def outputs_in(value: object) -> list[Output]:

@@ -1,4 +1,4 @@
-"""Runs tasks, one at a time, in a process of the local pool."""
+"""Runs tasks, one at a time, in a process of a LocalPool."""
 
 import os
 import queue
@@ -43,7 +43,7 @@ class Order:
                 os.dup2(log.fileno(), 2)
             with self.store.lock(key):
                 if not self.store.has(key):
-                    with self.store.write(key) as (folder, scratch):
+                    with self.store.write(key, self.task.stage) as (folder, scratch):
                         job = Job(folder, scratch, self.device, self.threads, tell)
                         self.task.run(job)
         except InputError as error:

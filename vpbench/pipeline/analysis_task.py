@@ -23,6 +23,7 @@ from vpbench.plugins.source import read_source
 from vpbench.problems import refuse
 
 WORK = "work.json"
+GUESSED_BYTES = 80_000  # for a second of speech
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Analyse(Task):
     def demands(self) -> Demands:
         position = self.owner.recipe.analyses.index(self.analysis) + 1
         demands = self.owner.demands(f"analysis {position} of", self.speech.seconds / 30)
-        return replace(demands, gpu=self.gpu)
+        return replace(demands, gpu=self.gpu, size=self.speech.seconds * GUESSED_BYTES)
 
     def run(self, job: Job) -> None:
         owner = self.owner.plugin(Anonymizer, job)

@@ -27,6 +27,7 @@ class Features(ShardTask):
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "encoding with"
     speed: ClassVar[float] = 150
+    size: ClassVar[float] = 20_000
 
     def run(self, job: Job) -> None:
         store_features(job, self.spec, self.spec.plugin(Encoder, job), self.speech)
@@ -38,6 +39,7 @@ class Embed(ShardTask):
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "attacking with"
     speed: ClassVar[float] = 2000
+    size: ClassVar[float] = 1000
 
     def run(self, job: Job) -> None:
         attacker = self.spec.plugin(Attacker, job)

@@ -20,6 +20,7 @@ from vpbench.plugins.inputs import Clip
 
 SILENT_DBFS = -70
 CLIPPED_SHARE = 0.01
+FLAC_BYTES = 20_000  # for a second of speech
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Anonymize(ShardTask):
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "anonymizing with"
     speed: ClassVar[float] = 100
+    size: ClassVar[float] = FLAC_BYTES
 
     def run(self, job: Job) -> None:
         anonymizer = self.spec.plugin(Anonymizer, job)
@@ -68,6 +70,7 @@ class Purify(ShardTask):
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "purifying with"
     speed: ClassVar[float] = 300
+    size: ClassVar[float] = FLAC_BYTES
 
     def run(self, job: Job) -> None:
         purifier = self.spec.plugin(Purifier, job)

@@ -6,6 +6,7 @@ from typing import ClassVar
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.files import write_json
 from vpbench.keys import seed_of
+from vpbench.pipeline.rank_processes import in_ranks
 from vpbench.pipeline.spec import Spec, prepare_torch, seed_globals
 from vpbench.pipeline.speech import Speech, target_pool
 from vpbench.plugins.contracts import Fittable
@@ -23,6 +24,7 @@ class Fit(Task):
     targets: tuple[Speech, ...] = ()
     originals: tuple[Speech, ...] = ()
     parallel: bool = field(default=False, compare=False)
+    ranks: int = 1
 
     stage: ClassVar[str] = "fit"
     version: ClassVar[int] = 1
@@ -33,9 +35,16 @@ class Fit(Task):
         if self.spec.recipe.address.kind in ("anonymizer", "purifier"):
             seconds += 100
         demands = self.spec.demands("fitting", seconds, self.parallel)
-        return replace(demands, parallel=self.parallel and not demands.gpu)
+        return replace(demands, parallel=self.parallel and not demands.gpu, ranks=self.ranks)
 
     def run(self, job: Job) -> None:
+        (job.folder / "state").mkdir()
+        if self.ranks > 1:
+            in_ranks(self._fit, job, self.ranks)
+        else:
+            self._fit(job)
+
+    def _fit(self, job: Job) -> None:
         plugin = self.spec.build(job.device)  # never the one that is kept loaded
         assert isinstance(plugin, Fittable)
         log: list[dict[str, float]] = []
@@ -53,7 +62,6 @@ class Fit(Task):
             log=lambda **figures: log.append({n: _number(v) for n, v in figures.items()}),
             progress=job.progress,
         )
-        training.folder.mkdir()
         prepare_torch(job.threads)
         seed_globals(training.seed)
         plugin.fit(training)

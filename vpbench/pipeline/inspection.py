@@ -65,6 +65,7 @@ class Traits(BaseModel):
     files: list[Path] = []
     learns: bool = False
     parallel_fit: bool = False
+    spreads: bool = False
     converts: bool = False
     fits_on_targets: bool = False
     names_targets: bool = False
@@ -153,7 +154,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
 
     @property
     def demands(self) -> Demands:
@@ -172,6 +173,7 @@ class Check(Task):
         traits = Traits(variant=plugin.variant, files=files, fuses=isinstance(plugin, Fusion))
         if isinstance(plugin, Fittable):
             traits.learns, traits.parallel_fit = plugin.learns, plugin.parallel_fit
+            traits.spreads = plugin._spreads
         if isinstance(plugin, Anonymizer):
             traits.converts, traits.names_targets = plugin.converts, plugin.names_targets
             traits.fits_on_targets = plugin.converts and plugin.fits_on_targets

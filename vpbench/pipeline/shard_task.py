@@ -1,6 +1,6 @@
 """The base of tasks that put one shard of speech through one plugin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from vpbench.engine.task import Demands, Task
@@ -16,7 +16,10 @@ class ShardTask(Task):
     verb: ClassVar[str]
     #: A first guess at the seconds of audio that it gets through in a second.
     speed: ClassVar[float]
+    #: And at the bytes that it stores for each of those seconds.
+    size: ClassVar[float] = 0
 
     @property
     def demands(self) -> Demands:
-        return self.spec.demands(self.verb, self.speech.seconds / self.speed)
+        demands = self.spec.demands(self.verb, self.speech.seconds / self.speed)
+        return replace(demands, size=self.speech.seconds * self.size)

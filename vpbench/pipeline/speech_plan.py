@@ -32,8 +32,9 @@ FIRST = Variant()
 
 
 class SpeechPlanner:
-    def __init__(self, setup: Setup, graph: Graph) -> None:
+    def __init__(self, setup: Setup, graph: Graph, ranks: int = 1) -> None:
         self.setup, self.graph, self.seed = setup, graph, setup.protocol.seed
+        self.ranks = ranks
         self.train = shards(setup.corpus.train)
         self.targets = shards(setup.corpus.targets)
         self._anonymizers: dict[str, Spec] = {}
@@ -94,7 +95,8 @@ class SpeechPlanner:
             speech, originals = narrowed(speech, ids), narrowed(originals, ids)
         role = "fit" if entry.kind == "anonymizer" else "train"
         seed = (self.seed, variant.repeat)
-        fit = Fit(spec, speech, role, seed, targets, originals, entry.traits.parallel_fit)
+        ranks = self.ranks if entry.traits.spreads else 1
+        fit = Fit(spec, speech, role, seed, targets, originals, entry.traits.parallel_fit, ranks)
         return replace(spec, state=self.graph.add(fit))
 
     def with_features(self, encoders: Sequence[str], speech: Shards) -> Shards:

@@ -43,6 +43,11 @@ class Fittable(Plugin):
         """Whether `fit` gets several torch threads. All other work gets one."""
         return False
 
+    @property
+    def _spreads(self) -> bool:
+        """Whether `fit` writes nothing before a block of training/ranks.py's `spread`."""
+        return False
+
     def fit(self, training: Training) -> None:
         """Learns from `training.clips` and saves the result in `training.folder`."""
         raise NotImplementedError

@@ -153,6 +153,6 @@ def _stage_times(graph: Graph, plan: SystemPlan) -> dict[str, tuple[int, float]]
     """When first computed. Work that systems share counts for each of them."""
     times = defaultdict(list)
     for key in graph.upstream(plan.goals):
-        if (seconds := graph.store.seconds(key)) is not None:
-            times[graph.tasks[key].stage].append(seconds)
+        if receipt := graph.store.receipt(key):
+            times[graph.tasks[key].stage].append(receipt.seconds)
     return {stage: (len(spent), sum(spent)) for stage, spent in times.items()}

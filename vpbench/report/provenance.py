@@ -25,7 +25,7 @@ from vpbench.report.record import (
 PACKAGES = ("numpy", "soundfile", "soxr", "torch")
 
 
-def describe(setup: Setup, device: str) -> Record:
+def describe(setup: Setup, device: str, ranks: int) -> Record:
     protocol, corpus = setup.protocol, setup.corpus
     sets = {"train": corpus.train, "fit": corpus.fit, "targets": corpus.targets}
     return Record(
@@ -35,6 +35,7 @@ def describe(setup: Setup, device: str) -> Record:
         ranking=protocol.ranking,
         tables={name: Layout.model_validate(values) for name, values in protocol.tables.items()},
         device=device,
+        ranks=ranks,
         versions={"vpbench": vpbench.__version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in PACKAGES},
         data={name: _set(utterances) for name, utterances in sets.items() if utterances},

@@ -108,6 +108,7 @@ class Record(BaseModel):
     ranking: Ranking = Ranking()
     tables: dict[str, Layout] = {}
     device: str = "cpu"
+    ranks: int = 1
     versions: dict[str, str] = {}
     data: dict[str, SetFacts] = {}
     evals: dict[str, EvalFacts] = {}

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from vpbench.files import atomic
+from vpbench.training import ranks
 
 FORMAT = 1
 SECONDS_BETWEEN = 60
@@ -25,6 +26,8 @@ class Checkpoint:
         return time.monotonic() - self.saved_at > SECONDS_BETWEEN
 
     def save(self, position: Mapping[str, Any]) -> None:
+        if ranks.rank():
+            return
         state = {
             "format": FORMAT,
             "position": dict(position),

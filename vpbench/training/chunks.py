@@ -12,6 +12,7 @@ from vpbench.data.audio import SAMPLE_RATE
 from vpbench.data.utterance import Utterance, speaker_faults
 from vpbench.keys import seed_of
 from vpbench.plugins.inputs import Array, Clip
+from vpbench.training import ranks
 from vpbench.training.recipe import Recipe
 
 #: Takes a clip, the chunk's seconds, and where it lies in the clip, from 0 to 1.
@@ -76,12 +77,12 @@ class Chunks:
         return max(1, sum(map(self.count, self.clips)) // self.recipe.batch)
 
     def shuffled(self, seed: int, epoch: int, skip: int = 0) -> Iterator[Batch]:
-        """An epoch of random crops, from step `skip` on."""
+        """An epoch of random crops, from step `skip` on: this rank's inputs, and all the clips."""
         rng = np.random.default_rng([seed, epoch])
         clips = [clip for clip in self.clips for _ in range(self.count(clip))]
         order = rng.permutation(len(clips))
         chunks = [(clips[i], rng.random()) for i in order]
-        return self._load(self._batches(chunks)[skip : self.steps])
+        return self._load(self._batches(chunks)[skip : self.steps], ranks.share)
 
     def in_order(self) -> Iterator[Batch]:
         """Evenly spaced crops, the same every time."""
@@ -92,12 +93,15 @@ class Chunks:
         size = self.recipe.batch
         return [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
-    def _load(self, batches: Iterable[Sequence[Chunk]]) -> Iterator[Batch]:
+    def _load(
+        self, batches: Iterable[Sequence[Chunk]], rows: Callable[[int], slice] = slice
+    ) -> Iterator[Batch]:
         """Reads ahead in threads, since decoding releases the interpreter's lock."""
         on_gpu = self.device != "cpu"
 
         def read(chunks: Sequence[Chunk]) -> Batch:
-            arrays = [self.chunker(clip, self.recipe.chunk_seconds, at) for clip, at in chunks]
+            own = chunks[rows(len(chunks))]
+            arrays = [self.chunker(clip, self.recipe.chunk_seconds, at) for clip, at in own]
             inputs = torch.from_numpy(np.stack(arrays))
             return inputs.pin_memory() if on_gpu else inputs, [clip for clip, _ in chunks]
 

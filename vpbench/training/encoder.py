@@ -40,6 +40,10 @@ class NeuralEncoder(Encoder):
         return self.learns
 
     @property
+    def _spreads(self) -> bool:
+        return type(self).fit is NeuralEncoder.fit
+
+    @property
     def has_gradients(self) -> bool:
         return not self.has_features or type(self).embed_tensor is not NeuralEncoder.embed_tensor
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from vpbench.plugins.inputs import Clip, Training
+from vpbench.training import ranks
 from vpbench.training.checkpoint import Checkpoint
 from vpbench.training.chunks import Chunker, Chunks, validation_ids
 from vpbench.training.heads import MarginHead, reverse_gradient
@@ -97,13 +98,22 @@ class Trainer:
         parts = {"network": self.network, "optimiser": self.optimiser, "scaler": self.scaler}
         checkpoint = Checkpoint(self.training.scratch, parts | self.heads, self.device)
         at = Position(**checkpoint.restore())
+        with ranks.spread(self.network, self.device) as network:
+            self._train(network, at, checkpoint)
+        if at.best:
+            self.network.load_state_dict(at.best)
+        self._finish(at)
+
+    def _train(self, network: nn.Module, at: Position, checkpoint: Checkpoint) -> None:
         per_epoch, epochs = self.train.steps, self.recipe.epochs
         for epoch in range(len(at.log) + 1, epochs + 1):
             weight = self.objective.weight_at(epoch, epochs)
             self.network.train()
             for inputs, clips in self.train.shuffled(self.training.seed, epoch, len(at.losses)):
                 rate = self.recipe.rate_at(at.step, per_epoch * epochs)
-                at.losses.append(self._step(inputs, clips, rate, weight, epoch))
+                ranks.seed_step(self.training.seed, at.step)
+                embeddings = ranks.whole(self._forward(network, inputs), len(clips))
+                at.losses.append(self._step(embeddings, clips, rate, weight, epoch))
                 at.first_loss = at.first_loss or at.losses[0]
                 at.step += 1
                 self.training.progress(at.step / (per_epoch * epochs))
@@ -118,14 +128,10 @@ class Trainer:
                 if self.recipe.keep == "best":
                     at.best = {n: value.clone() for n, value in self.network.state_dict().items()}
             checkpoint.save(vars(at))
-        if at.best:
-            self.network.load_state_dict(at.best)
-        self._finish(at)
 
     def _step(
-        self, inputs: Tensor, clips: Sequence[Clip], rate: float, weight: float, epoch: int
+        self, embeddings: Tensor, clips: Sequence[Clip], rate: float, weight: float, epoch: int
     ) -> float:
-        embeddings = self._forward(inputs)
         loss = source_loss = self.heads["source"].loss(embeddings, self._labels("source", clips))
         if "target" in self.heads:
             head, targets = self.heads["target"], self._labels("target", clips)
@@ -148,9 +154,9 @@ class Trainer:
         self.scaler.update()
         return source_loss.item()
 
-    def _forward(self, inputs: Tensor) -> Tensor:
+    def _forward(self, network: nn.Module, inputs: Tensor) -> Tensor:
         with torch.autocast(inputs.device.type, self.half, enabled=self.half is not None):
-            embeddings: Tensor = self.network(inputs)
+            embeddings: Tensor = network(inputs)
         return embeddings.float()
 
     @torch.no_grad()

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 
 from vpbench import Audio, Clip, Training
+from vpbench.training import ranks
 from vpbench.training.muon import Muon
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import Embeddings, similarity
@@ -66,6 +67,10 @@ class BatchMean(LearnedPerturbation[Generator]):
         if self.learns and self.pseudo_count > 1 and self.schedule.batch % 2:
             raise ValueError("with several pseudo_speakers, train.batch must be even")
 
+    @property
+    def _spreads(self) -> bool:
+        return True
+
     def differences(self) -> list[str]:
         found = ["our own perceptual loss", *super().differences()]
         for name in ("perceptual_weight", "angular_weight", "batch_mean_weight"):
@@ -89,17 +94,25 @@ class BatchMean(LearnedPerturbation[Generator]):
             first_frames = torch.from_numpy(rng.integers(0, latest + 1, (len(audio), 1)))
             drawn = torch.from_numpy(rng.permutation(self.pseudo_count)[:2])
             halves = drawn.repeat_interleave(len(audio) // len(drawn))[:, None]
-            perturbed = network(audio, first_frames.to(audio.device), halves.to(audio.device))
-            before, after = self.embeddings(audio, perturbed, rng)
+            batch = len(audio)
+            inputs = [x[ranks.share(batch)].to(audio.device) for x in (audio, first_frames, halves)]
+            original, perturbed = inputs[0], generator(*inputs)
+            before, after = (
+                [ranks.whole(own, batch) for own in side]
+                for side in self.embeddings(original, perturbed, rng)
+            )
+            perceptual = ranks.mean(perceptual_loss(original, perturbed), batch)
             terms = {
-                "perceptual": PERCEPTUAL_SCALE * perceptual_loss(audio, perturbed),
+                "perceptual": PERCEPTUAL_SCALE * perceptual,
                 "angular": similarity(before, after).mean(),
                 "batch_mean": (two_means if self.pseudo_count > 1 else batch_mean)(after),
             }
             return {"loss": self.loss(**terms), **terms}
 
         optimisers = _optimisers(network, self.schedule.rate)
-        train(network, optimisers, losses, self.schedule, self.chunk_seconds, training, self.device)
+        seconds = self.chunk_seconds
+        with ranks.spread(network, self.device) as generator:
+            train(network, optimisers, losses, self.schedule, seconds, training, self.device)
 
     @torch.no_grad()
     def anonymize(self, clip: Clip) -> Audio:

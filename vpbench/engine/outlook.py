@@ -1,0 +1,35 @@
+"""The time and disk that a graph still needs: its tasks' guesses, scaled by those that are done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vpbench.engine.graph import Graph
+from vpbench.engine.progress import Forecast
+from vpbench.engine.task import Output
+
+SMALLEST_OUTPUT = 16_000  # bytes: a folder, a receipt and a file
+
+
+@dataclass(frozen=True)
+class Outlook:
+    seconds: float
+    size: float
+
+
+def outlook(graph: Graph, goals: Sequence[Output], jobs: int) -> Outlook:
+    todo = [graph.tasks[key] for key in graph.missing(goals)]
+    labels = {task.demands.label for task in todo}
+    alike = (graph.tasks[key] for key in graph.upstream(goals)) if todo else ()
+    done = [
+        (t, r) for t in alike if t.demands.label in labels and (r := graph.store.receipt(t.key))
+    ]
+    forecast = Forecast([*todo, *(task for task, _ in done)])
+    guessed, written = defaultdict[str, float](float), defaultdict[str, float](float)
+    for task, receipt in done:
+        forecast.remove(task, receipt.seconds)
+        guessed[task.demands.label] += task.demands.size
+        written[task.demands.label] += receipt.size
+    scale = {label: written[label] / guess for label, guess in guessed.items() if guess}
+    sizes = (task.demands.size * scale.get(task.demands.label, 1) for task in todo)
+    return Outlook(forecast.seconds(jobs), sum(size + SMALLEST_OUTPUT for size in sizes))

@@ -1,0 +1,95 @@
+"""Submits, lists and cancels jobs. It needs no accounting, which many clusters lack.
+
+An array has a random name, and a folder of that name in the cache that lists each job's tasks. The
+folder is there before the jobs are, so a driver finds all that a killed one submitted.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import submitit
+from submitit.core.utils import FailedJobError
+
+from vpbench.engine.pool import python_path
+from vpbench.engine.slurm.job import Bundle, work_through
+from vpbench.engine.slurm.site import Site
+from vpbench.engine.store import Store
+from vpbench.engine.task import Task
+from vpbench.files import read_json, write_json
+from vpbench.problems import refuse
+
+TASKS = "tasks.json"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One job of an array."""
+
+    folder: Path
+    index: int
+
+    @property
+    def report(self) -> Path:
+        return self.folder / f"{self.index}.json"
+
+    def keys(self) -> list[str]:
+        return list(read_json(self.folder / TASKS)[self.index])
+
+
+class Queue:
+    def __init__(self, store: Store, site: Site, log: Path) -> None:
+        self.store, self.site, self.log = store, site, log
+
+    def new_slots(self, bundles: Sequence[Sequence[Task]]) -> list[Slot]:
+        folder = self.store.jobs / f"vpbench-{uuid.uuid4().hex[:12]}"
+        write_json(folder / TASKS, [[task.key for task in tasks] for tasks in bundles])
+        return [Slot(folder, index) for index in range(len(bundles))]
+
+    def submit(self, slots: Sequence[Slot], bundles: Sequence[Sequence[Task]]) -> None:
+        site, folder = self.site, slots[0].folder
+        executor = submitit.SlurmExecutor(folder, python=shlex.join([sys.executable, "-P"]))
+        executor.update_parameters(
+            job_name=folder.name,
+            time=None,
+            wckey=None,
+            use_srun=False,
+            stderr_to_stdout=True,
+            array_parallelism=len(bundles),
+            setup=[*site.setup, f"export PYTHONPATH={shlex.quote(python_path())}"],
+            additional_parameters=site.options(bundles[0][0].demands),
+        )
+        work = [
+            Bundle(tasks, slot.report, self.store, self.log, site.training_cores)
+            for slot, tasks in zip(slots, bundles, strict=True)
+        ]
+        try:
+            executor.map_array(work_through, work)
+        except FailedJobError as error:
+            raise refuse(f"Slurm refused a job; see to the site file. {error}") from None
+
+    def alive(self) -> dict[Slot, str]:
+        """The ids of this user's jobs for this cache that wait or run."""
+        command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}"]
+        # Variables such as SQUEUE_STATES would hide jobs.
+        environment = {n: value for n, value in os.environ.items() if not n.startswith("SQUEUE_")}
+        done = subprocess.run(
+            [*command, "--format=%i %K %j"], capture_output=True, errors="replace", env=environment
+        )
+        if done.returncode:
+            raise ConnectionError(f"Slurm does not answer: {done.stderr.strip()}")
+        rows = (line.split(" ", 2) for line in done.stdout.splitlines())
+        return {
+            Slot(self.store.jobs / name, int(index) if index.isdigit() else 0): job
+            for job, index, name in rows
+            if name.startswith("vpbench-") and (self.store.jobs / name / TASKS).exists()
+        }
+
+    def cancel(self, slots: Iterable[Slot]) -> None:
+        for name in {slot.folder.name for slot in slots}:
+            subprocess.run(["scancel", f"--user={os.getuid()}", f"--name={name}"])
