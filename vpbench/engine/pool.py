@@ -29,6 +29,9 @@ ENVIRONMENT = {
     # Or glibc hands each freed tensor back to the kernel, and page faults take much of the time.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+    # torch keeps 1,024 kernels, and each length of audio adds some: gigabytes with wav2vec 2.0.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+    "LRU_CACHE_CAPACITY": "1",
 }
 
 
