@@ -13,7 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/vpbench run demo
 
+# The tests start hundreds of workers, which would each compile the source if nothing cached it.
 test: install
+	$(BIN)/python -m compileall -q vpbench anonymizers attackers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install

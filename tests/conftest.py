@@ -19,6 +19,7 @@ from vpbench.protocol.document import BUNDLED
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the machine
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # so a training's threads must not spin
 
 ROOT = Path(__file__).parent.parent
 DEMO = BUNDLED / "demo"

@@ -44,7 +44,7 @@ def test_results_depend_on_the_seed_and_not_on_jobs_hashing_or_shards(project, m
 
     first = results("a", "--jobs", 1, PYTHONHASHSEED="1")
     assert results("b", "--jobs", 2, PYTHONHASHSEED="2") == first
-    assert results("c", "--jobs", 16, "--set", "seed=1") != first
+    assert results("c", "--jobs", 3, "--set", "seed=1") != first
     monkeypatch.setattr(speech, "SHARD_UTTERANCES", 5)
     assert (project.run().folder / "results.csv").read_text() == first
 

@@ -24,13 +24,18 @@ def test_the_demo_runs_from_a_wheel(project):
     found = subprocess.check_output(where, env={"PYTHONPATH": str(site)}, text=True)
     assert found.strip() == str(site / "vpbench" / "protocols")
 
-    # Six trial utterances are enough for the recogniser, which is most of the demo's time.
+    # A part of the speech will do, since the recogniser and wav2vec 2.0 are slow.
     few = project.write("few.txt", "\n".join(f"eval-{g}0{i}-05" for g in "fm" for i in range(3)))
-    setting = f"data.eval.synthetic.trial.only={few}"
-    done = project.cli("run", "demo", "--set", setting, PYTHONPATH=str(site))
+    targets = "\n".join(f"target-{g}00-0{i}" for g in "fm" for i in range(6))
+    settings = [f"data.targets.only={project.write('targets.txt', targets)}"]
+    settings += [f"data.eval.synthetic={{trial: {{only: {few}}}, enrol: {{first: 1}}}}"]
+    settings += ["data.train.first=2"]
+    flags = (word for setting in settings for word in ("--set", setting))
+    done = project.cli("run", "demo", *flags, PYTHONPATH=str(site))
     assert done.returncode == 0, done.stderr
     assert "synthetic" in done.stdout and "no measure of privacy" in done.stdout
     results = vpbench.load_results(project.folder / "runs" / "demo")
     assert figure(results, "original", "wer") < 35
     assert figure(results, "mcadams", "pesq_wb") < 3 < figure(results, "original", "pesq_wb")
+    assert figure(results, "knn-vc", "wer") < 75
     assert results.leaderboard.trained_unlink_eer.notna().all()

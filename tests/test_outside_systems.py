@@ -105,7 +105,7 @@ def test_precomputed_audio_with_its_targets_faces_the_target_attackers(project):
     assert {row["target"] for row in found} == {"000", "001", "other"}
     project.write("targets", "\n".join(lines[1:]))
     assert f"no target for the {rows[0]['split']} utterance" in project.problems()
-    project.write("targets", "a b\na c\nd\n")
-    problems = project.problems()
-    assert "targets:2: theirs: 'a' is already on line 1" in problems
-    assert "targets:3: theirs: expected" in problems
+    project.write("targets", "a b\na c\n")
+    assert "targets:2: theirs: 'a' is already on line 1" in project.problems()
+    project.write("targets", "a b\nd\n")
+    assert "targets:2: theirs: expected" in project.problems()

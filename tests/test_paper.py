@@ -32,9 +32,10 @@ def project(tmp_path_factory):
     """Two runs under the same attackers, each with its own system named `loud`."""
     project = Project(tmp_path_factory.mktemp("paper"))
     project.write("errors.py", "def wer(audio, original): return 300 * (audio - original).std()")
+    project.write("wreck.py", "def wreck(audio, rng): return rng.uniform(-1, 1, len(audio))")
     first = {"half": "quick.py:halve", "loud": hiss(0.22), ODD: hiss(0.002)}
     project.extend(anonymizers=first, **SHARED).run(out=project.folder / "a", clips=2)
-    second = {"half": "quick.py:halve", "loud": hiss(0.2), "wreck": hiss(1)}
+    second = {"half": "quick.py:halve", "loud": hiss(0.2), "wreck": "wreck.py:wreck"}
     project.extend(anonymizers=second, **SHARED).run(out=project.folder / "b")
     return project
 

@@ -83,6 +83,7 @@ def test_extends_merges_removes_and_does_not_inherit_the_name(project):
     assert not problems
     assert document.values["anonymizers"] == {
         "mcadams": {"use": "mcadams"},
+        "knn-vc": {"use": "knn-vc"},
         "a.b": {"use": "mcadams", "alpha": [0.6, 0.7]},
     }
     assert [document.values[key] for key in ("name", "seed", "utility")] == ["mine", 3, {}]

@@ -47,7 +47,7 @@ def test_the_run_folder_is_the_record(project, results):
     assert ",".join(rows[0]) == "system,dataset,attacker,metric,group,value,low,high,n"
     assert {row["n"] for row in rows if row["group"] == "all"} == {"90", "180"}
     for row in read_csv(project.out / "results.csv"):
-        if row["group"] == "all":
+        if row["group"] == "all" and row["metric"] in ("deid_eer", "unlink_eer"):
             name = f"{row['dataset']}.lazy.{row['metric'].removesuffix('_eer')}.csv"
             scores = read_rows(project.out / "scores" / file_name(row["system"]) / name)
             kinds = [

@@ -84,9 +84,12 @@ def slurm(tmp_path_factory):
             yield
         finally:
             ask("scancel", "--partition=main")
-            for daemon in daemons:
-                daemon.terminate()
-                daemon.wait(30)
+            try:
+                until(lambda: not ask("squeue", "-h"), 40)
+            finally:
+                for daemon in daemons:
+                    daemon.kill()
+                    daemon.wait()
 
 
 def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(slurm, project):
@@ -101,6 +104,7 @@ def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(
     def jobs_that_called(count):
         return until(lambda: len(jobs := calls.read_text().split()) >= count and jobs)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & would have it ignored
     driver = project.start(*command)
     (first,) = jobs_that_called(1)
     assert "TimeLimit=01:00:00" in ask("scontrol", "show", "job", first)

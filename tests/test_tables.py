@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -63,16 +64,16 @@ def test_each_cell_is_its_figure_and_a_mean_folds_at_50(tabled):
 
 
 def test_a_mean_of_40_and_60_is_40_and_one_that_lacks_a_member_is_empty(tabled):
-    project, results = tabled
+    _, results = tabled
 
     def mean(**values):
-        figures = [f for f in results._figures if f.attacker not in ("lazy", "rounded")]
+        figures = [f for f in results._run.figures if f.attacker not in ("lazy", "rounded")]
         names = ("deid_eer", "all")
         figures += [
             type(figures[0])("hiss", "small", a, *names, v, None, None, 1)
             for a, v in values.items()
         ]
-        text = vpbench.Results(project.out, results._record, figures).text("csv", "purified")
+        text = vpbench.Results(replace(results._run, figures=figures)).text("csv", "purified")
         return next(line for line in text.splitlines() if line.startswith("Mean")).split(",")[3]
 
     assert (mean(lazy=40, rounded=60), mean(lazy=40)) == ("40.0", "")
