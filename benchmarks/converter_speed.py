@@ -1,10 +1,9 @@
 """The speed and memory of the converters, through `vpbench anonymize` with libri-mini's targets.
 
-    python benchmarks/converter_speed.py DATA knn-vc
-    python benchmarks/converter_speed.py DATA asr-bn
+    python benchmarks/converter_speed.py DATA
 
 knn-vc gets the evaluation speech from an empty cache, and again with another seed, which finds the
-analyses cached. asr-bn gets one file from an empty cache, so that its time is that of its training.
+analyses cached. asr-bn then gets one file, so that its time is that of its training.
 """
 
 import shutil
@@ -17,22 +16,21 @@ from measure import measure
 
 from vpbench.protocol.document import BUNDLED
 
+PASSES = [("knn-vc", "from an empty cache", None), ("knn-vc", "again", None), ("asr-bn", "fit", 1)]
 
-def main(data: Path, system: str) -> None:
+
+def main(data: Path) -> None:
     lists = (BUNDLED / "libri-mini" / name for name in ("enrol.txt", "trial.txt"))
     names = {name for listing in lists for name in listing.read_text().split()}
     files = sorted(f for f in data.glob("LibriSpeech/test-clean/*/*/*.flac") if f.stem in names)
-    passes = ["from an empty cache", "with the analyses cached"]
-    if system == "asr-bn":
-        files, passes = files[:1], passes[:1]
-    audio = sum(soundfile.info(file).duration for file in files)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "in").mkdir()
-        for file in files:
-            shutil.copy(file, folder / "in")
-        for seed, state in enumerate(passes):
-            command = ["anonymize", system, folder / "in", folder / f"out-{seed}"]
+        for seed, (system, state, count) in enumerate(PASSES):
+            (source := folder / f"in-{seed}").mkdir()
+            for file in files[:count]:
+                shutil.copy(file, source)
+            audio = sum(soundfile.info(file).duration for file in files[:count])
+            command = ["anonymize", system, source, folder / f"out-{seed}"]
             options = ["--protocol", "libri-mini", "--data", data, "--set", f"seed={seed}"]
             seconds, peak = measure(folder / "cache", *command, *options)
             speed = f"{audio / seconds:.1f} times real time"
@@ -40,4 +38,4 @@ def main(data: Path, system: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]))

@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # so a training's threads m
 
 ROOT = Path(__file__).parent.parent
 DEMO = BUNDLED / "demo"
+DECODED = tempfile.TemporaryDirectory()
 
 PROTOCOL = """\
 data:
@@ -105,6 +108,14 @@ def training_in(folder, clips, **fields):
     return vpbench.Training(clips, folder / "state", folder / "scratch", **fields)
 
 
+@cache
+def decoded(name):
+    """A file of the demo as WAV with the same samples. Opus takes a quarter of a small run."""
+    file = Path(DECODED.name, name.replace("/", "-")).with_suffix(".wav")
+    soundfile.write(file, read_audio(DEMO / name), 16000, "FLOAT")
+    return str(file)
+
+
 class Project:
     """A researcher's folder: part of the demo corpus, quick plugins, and base.yaml over them."""
 
@@ -112,7 +123,7 @@ class Project:
         self.folder, self.cache, self.out = folder, folder / "cache", folder / "out"
         self.protocol = folder / "protocol.yaml"
         self.rows = [
-            row | {"path": str(DEMO / row["path"])}
+            row | {"path": decoded(row["path"])}
             for row in read_rows(DEMO / "manifest.csv")
             if int(row["speaker"][-2:]) < {"train": 8, "target": 2}.get(row["split"], 3)
             and (row["split"] in ("enrol", "trial") or int(row["utterance"][-2:]) < 4)

@@ -151,5 +151,6 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     for folder in folders:
         results = vpbench.load_results(folder)
         assert results.text("csv") == (folder / "leaderboard.csv").read_text()
+        assert results.text("latex") == (folder / "leaderboard.tex").read_text()
         for name in results.table_names[1:]:
             assert results.text("markdown", name) == (folder / "tables" / f"{name}.md").read_text()

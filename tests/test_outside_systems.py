@@ -91,7 +91,7 @@ def test_precomputed_audio_with_its_targets_faces_the_target_attackers(project):
     rows = [row for row in project.rows if row["split"] != "target"]
     (project.folder / "theirs").mkdir()
     for row in rows:
-        shutil.copy(row["path"], project.folder / "theirs" / f"{row['utterance']}.ogg")
+        shutil.copy(row["path"], project.folder / "theirs" / f"{row['utterance']}.wav")
     lines = [f"{row['utterance']}\t00{i % 2}" for i, row in enumerate(rows)]
     project.write("targets", "\r\n".join([*lines, "enrol/eval-f00-00 other"]))
     head = {"use": "target-classifier", "encoder": "spectrum", "train": {"batch": 8, "epochs": 1}}

@@ -160,13 +160,13 @@ def test_a_librispeech_subset_finds_the_genders_above_it(shared):
 def test_voxcelebs_lists_compare_single_utterances(project):
     rows = [row for row in project.rows if row["split"] == "trial"]
     for row in rows:
-        file = project.folder / "wav" / row["speaker"] / "video" / f"{row['utterance']}.ogg"
+        file = project.folder / "wav" / row["speaker"] / "video" / f"{row['utterance']}.wav"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.symlink_to(row["path"])
     name = {row["utterance"]: f"{row['speaker']}/video/{row['utterance']}" for row in rows}
     pairs = [(a, b) for a in rows[::3] for b in rows[1::3]]
     lines = [
-        f"{int(a['speaker'] == b['speaker'])} {name[a['utterance']]}.ogg {name[b['utterance']]}.ogg"
+        f"{int(a['speaker'] == b['speaker'])} {name[a['utterance']]}.wav {name[b['utterance']]}.wav"
         for a, b in pairs
     ]
     project.write("veri.txt", "\r\n".join(lines))
@@ -189,7 +189,7 @@ def test_voxcelebs_lists_compare_single_utterances(project):
 def test_a_folder_takes_transcripts_and_a_range_of_each_speaker(project):
     for name in ("S1/b", "S1/a", "S1/c", "S2/d", "S2/e"):
         (project.folder / "wav" / name).parent.mkdir(parents=True, exist_ok=True)
-        (project.folder / "wav" / f"{name}.ogg").symlink_to(project.rows[0]["path"])
+        (project.folder / "wav" / f"{name}.wav").symlink_to(project.rows[0]["path"])
 
     def train(text, **keys):
         project.write("text", text)
