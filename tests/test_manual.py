@@ -136,7 +136,9 @@ def test_links():
             assert target.exists(), (page.name, path)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub("[`']", "", t.lower()).replace(" ", "-") for t in titles]
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles
+                ]
 
 
 def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
