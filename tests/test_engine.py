@@ -75,6 +75,8 @@ def test_a_killed_run_resumes_with_the_same_results_and_redoes_only_shards_in_fl
 def test_a_deleted_or_damaged_cache_file_is_made_again(project):
     expected = (full(project).run().folder / "results.csv").read_text()
     assert set(project.todo().values()) == {0}
+    next(project.cache.rglob("log.json")).unlink()  # which only the report reads
+    assert any(project.todo().values())
     files = sorted(path for path in project.cache.rglob("*") if path.is_file())
     rng = np.random.default_rng(0)
     for file in rng.choice(files, len(files) // 3, replace=False):

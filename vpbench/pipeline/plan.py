@@ -39,6 +39,7 @@ class SystemPlan:
     @property
     def goals(self) -> list[Output]:
         fits = [*filter(None, [self.fit]), *self.validation.values()]
+        fits += [fit for seeds in self.training.values() for fit in seeds]  # for their logs
         return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
 
 
