@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import soundfile
-from measure import measure
+from measure import vpbench
 
 from vpbench.protocol.document import BUNDLED
 
@@ -32,7 +32,8 @@ def main(data: Path) -> None:
             audio = sum(soundfile.info(file).duration for file in files[:count])
             command = ["anonymize", system, source, folder / f"out-{seed}"]
             options = ["--protocol", "libri-mini", "--data", data, "--set", f"seed={seed}"]
-            seconds, peak = measure(folder / "cache", *command, *options)
+            cost = vpbench(folder / "cache", *command, *options, "--device", "cpu")
+            seconds, peak = cost.seconds, cost.peak
             speed = f"{audio / seconds:.1f} times real time"
             print(f"{system} {state}: {audio:.0f} s in {seconds:.0f} s, {speed}, {peak:.2f} GB")
 

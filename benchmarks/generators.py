@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from measure import measure
+from measure import Cost, vpbench
 
 from vpbench import SAMPLE_RATE
 from vpbench.data.audio import read_audio, write_audio
@@ -29,13 +29,13 @@ anonymizers:
 """
 
 
-def anonymize(system: str, source: Path) -> tuple[float, float]:
+def anonymize(system: str, source: Path) -> Cost:
     folder, output = source.parent, source.with_suffix(".out")
-    protocol = ["--protocol", folder / "protocol.yaml"]
-    figures = measure(folder / "cache", "anonymize", system, source, output, *protocol)
+    options = ["--protocol", folder / "protocol.yaml", "--device", "cpu"]
+    cost = vpbench(folder / "cache", "anonymize", system, source, output, *options)
     if _lengths(source) != _lengths(output):
         raise RuntimeError(f"{system} changed a length")
-    return figures
+    return cost
 
 
 def _lengths(folder: Path) -> dict[str, int]:
@@ -53,8 +53,9 @@ def main(system: str, files: int) -> None:
             for i, audio in enumerate(recordings):
                 write_audio(folder / part / f"{i}.wav", audio)
         anonymize(system, folder / "short")  # trains it
-        seconds, peak = anonymize(system, folder / "long")
-    print(f"{system}: {seconds:.0f} s, {60 * MINUTES / seconds:.0f} times real time, {peak:.2f} GB")
+        cost = anonymize(system, folder / "long")
+    speed = f"{60 * MINUTES / cost.seconds:.0f} times real time"
+    print(f"{system}: {cost.seconds:.0f} s, {speed}, {cost.peak:.2f} GB")
 
 
 if __name__ == "__main__":

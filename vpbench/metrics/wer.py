@@ -9,17 +9,17 @@ from pathlib import Path
 import jiwer
 import numpy as np
 import opencc
-import torch
 import whisper
 from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
 from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Data, Missing, Ratio, UtilityMetric
+from vpbench.models.greedy_whisper import transcribe
 from vpbench.models.whisper import WhisperModel, check_whisper, load_whisper
 from vpbench.plugins.contracts import Measures
 
 WINDOW = 30 * SAMPLE_RATE
-BATCH = 8
+BATCH = 32
 #: Written without spaces between words, and so scored by characters, as Whisper's paper does.
 UNSPACED = ("zh", "yue", "ja", "th", "lo", "my")
 
@@ -113,24 +113,10 @@ class WER(UtilityMetric):
         return [" ".join(parts) for parts in texts]
 
     def _decode(self, pieces: Sequence[Audio]) -> list[str]:
-        model = self.recogniser
-        mels = [
-            whisper.log_mel_spectrogram(whisper.pad_or_trim(piece), model.dims.n_mels)
-            for piece in pieces
-        ]
         # Whisper loops on bad audio. Each piece has its own bound, whatever its batch mates.
         pace = 8 if self.language == "en" else 30  # tokens a second; other scripts take more
         bounds = [min(224, 12 + pace * len(piece) // SAMPLE_RATE) for piece in pieces]
-        options = whisper.DecodingOptions(
-            language=self.language,
-            temperature=0.0,
-            sample_len=max(bounds),
-            without_timestamps=True,
-            fp16=self.device != "cpu",
-        )
-        task = whisper.decoding.DecodingTask(model, options)
-        results = task.run(torch.stack(mels).to(self.device))
-        return [task.tokenizer.decode(r.tokens[:n]) for r, n in zip(results, bounds, strict=True)]
+        return transcribe(self.recogniser, pieces, self.language, bounds)
 
 
 def windows(audio: Audio) -> list[Audio]:

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 from speechbrain.lobes.features import Fbank
-from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 from speechbrain.processing.features import InputNormalization
 from torch import nn
 
 from vpbench.training.encoder import NeuralEncoder
 from vpbench.training.recipe import Recipe
+from vpbench_attackers.encoders.ecapa_tdnn import EcapaTdnn
 from vpbench_attackers.encoders.pretrained_speechbrain import Network
 
 BANDS, EMBEDDING = 80, 192
@@ -49,5 +49,5 @@ class ECAPA(NeuralEncoder):
         return Network(
             Fbank(n_mels=BANDS),
             InputNormalization(norm_type="sentence", std_norm=False),
-            ECAPA_TDNN(BANDS, channels=[width] * 4 + [3 * width], lin_neurons=EMBEDDING),
+            EcapaTdnn(BANDS, channels=[width] * 4 + [3 * width], lin_neurons=EMBEDDING),
         )

@@ -1,0 +1,60 @@
+"""The stages of speed.py. Each module's `rows` takes a Bench and yields rows of the table."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import Cost, vpbench
+
+from vpbench.data.inventory import take_inventory
+from vpbench.data.librispeech import read_librispeech
+from vpbench.data.utterance import Utterance
+from vpbench.protocol.document import BUNDLED
+
+
+@dataclass(frozen=True)
+class Row:
+    stage: str
+    ours: str
+    beside: str = ""
+    ratio: str = ""
+    peak: str = ""
+    answer: str = ""
+    agrees: bool = True
+
+
+@dataclass(frozen=True)
+class Bench:
+    """`folder` is empty, and is removed after the stage."""
+
+    data: Path
+    folder: Path
+    rounds: int
+    device: str
+
+    def utterances(self, role: str, every: int = 1) -> tuple[Utterance, ...]:
+        """Of one of libri-mini's lists."""
+        ids = set((BUNDLED / "libri-mini" / f"{role}.txt").read_text().split()[::every])
+        listed = read_librispeech(self.data / "LibriSpeech", ids)
+        return take_inventory([item for item in listed if item.utterance.id in ids], self.folder)
+
+    def protocol(self, name: str, **sections: object) -> Path:
+        (file := self.folder / f"{name}.yaml").write_text(json.dumps(sections))
+        return file
+
+    def cold_run(self, protocol: Path | str, device: str = "cpu") -> Cost:
+        """From an empty cache. Its answer is a folder that holds `cache` and `run`."""
+        own = Path(tempfile.mkdtemp(dir=self.folder))
+        options = ["--data", self.data, "--out", own / "run", "--device", device]
+        cost = vpbench(own / "cache", "run", protocol, *options)
+        return Cost(cost.seconds, cost.peak, own)
+
+
+def peaks(*costs: Cost) -> str:
+    return " / ".join(f"{cost.peak:.2f}" for cost in costs)
+
+
+def faster(ours: Cost, theirs: Cost) -> str:
+    ratio = theirs.seconds / ours.seconds
+    return f"{ratio:,.{2 if ratio < 10 else 0}f} times faster"
