@@ -45,7 +45,7 @@ def test_results_depend_on_the_seed_and_not_on_jobs_hashing_or_shards(project, m
     first = results("a", "--jobs", 1, PYTHONHASHSEED="1")
     assert results("b", "--jobs", 2, PYTHONHASHSEED="2") == first
     assert results("c", "--jobs", 3, "--set", "seed=1") != first
-    monkeypatch.setattr(speech, "SHARD_UTTERANCES", 5)
+    monkeypatch.setattr(speech, "GROUP_UTTERANCES", 5)
     assert (project.run().folder / "results.csv").read_text() == first
 
 
@@ -69,7 +69,7 @@ def test_a_killed_run_resumes_with_the_same_results_and_redoes_only_shards_in_fl
     assert calls.stat().st_size == at_death < needed, "a worker outlived the run"
     assert project.cli("run", "protocol.yaml", "--out", "killed").returncode == 0
     assert (project.folder / "killed" / "results.csv").read_text() == expected
-    assert needed <= calls.stat().st_size <= needed + speech.SHARD_UTTERANCES
+    assert needed <= calls.stat().st_size <= needed + speech.GROUP_UTTERANCES
 
 
 def test_a_deleted_or_damaged_cache_file_is_made_again(project):

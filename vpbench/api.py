@@ -93,12 +93,13 @@ def check(
         if entry.broken:
             problems.add(entry.broken, setup.document.place(*entry.keys))
     problems.raise_any()
-    machine.announce(setup.protocol.name, [goal for plan in plans.values() for goal in plan.goals])
-    graph, counts = machine.graph, {}
+    goals = [goal for plan in plans.values() for goal in plan.goals]
+    graph, missing, counts = machine.graph, machine.announce(setup.protocol.name, goals), {}
     for name, plan in plans.items():
+        left = graph.upstream(plan.goals, stop=lambda key: key not in missing)
         every, todo = (
             Counter(graph.tasks[key].stage for key in keys)
-            for keys in (graph.upstream(plan.goals), graph.missing(plan.goals))
+            for keys in (graph.upstream(plan.goals), left)
         )
         counts[name] = {stage: (n - todo[stage], todo[stage]) for stage, n in every.items()}
     return counts

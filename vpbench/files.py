@@ -38,8 +38,9 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
         temporary.write_text(json.dumps(value, indent=indent) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+def read_json(path: Path | str) -> Any:
+    with open(path, "rb", buffering=0) as file:
+        return json.loads(file.read())
 
 
 def sha256(path: Path) -> str:
@@ -75,29 +76,31 @@ class Memo:
         self.folder = folder
         self.function = function
 
-    def __call__(self, paths: Iterable[Path]) -> dict[Path, Any]:
-        by_parent = defaultdict(list)
-        for path in paths:
-            by_parent[path.parent].append(path)
-        values: dict[Path, Any] = {}
+    def __call__(self, paths: Iterable[Path]) -> dict[str, Any]:
+        """By `str(path)`, since a Path is slow to hash and to split, and a corpus has many."""
+        by_folder = defaultdict(list)
+        for path in map(str, paths):
+            by_folder[path.rpartition(os.sep)[0]].append(path)
+        values: dict[str, Any] = {}
         with ThreadPoolExecutor() as threads:
-            for parent, siblings in by_parent.items():
-                file = self.folder / hashlib.sha256(os.fsencode(parent.absolute())).hexdigest()
+            for siblings in by_folder.values():
+                folder = Path(siblings[0]).parent.absolute()
+                file = self.folder / hashlib.sha256(os.fsencode(folder)).hexdigest()
                 try:
                     known = dict(read_json(file))
                 except (OSError, ValueError, TypeError):
                     known = {}
-                states = {path: file_state(path) for path in siblings}
-                new = [path for path in states if known.get(path.name, [None])[0] != states[path]]
-                for path, value in zip(new, threads.map(self.function, new), strict=True):
-                    known[path.name] = [states[path], value]
-                if new:
+                names = {path.rpartition(os.sep)[2]: path for path in siblings}
+                states = {name: file_state(path) for name, path in names.items()}
+                if new := [name for name in names if known.get(name, [None])[0] != states[name]]:
+                    found = threads.map(self.function, (Path(names[name]) for name in new))
+                    known |= {n: [states[n], value] for n, value in zip(new, found, strict=True)}
                     write_json(file, known)
-                values.update((path, known[path.name][1]) for path in siblings)
+                values.update((path, known[name][1]) for name, path in names.items())
         return values
 
 
-def file_state(path: Path) -> list[int]:
+def file_state(path: Path | str) -> list[int]:
     # The change time catches an edit that put the old modification time back.
-    stat = path.stat()
+    stat = os.stat(path)
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]

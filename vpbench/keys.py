@@ -3,8 +3,8 @@
 import dataclasses
 import hashlib
 import json
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, ClassVar
 
 
 class Keyed:
@@ -13,23 +13,34 @@ class Keyed:
     Fields declared with `compare=False` (paths, labels, time limits) are left out.
     """
 
+    #: True if it is plain data, in which the engine need not look for the outputs of tasks.
+    is_plain: ClassVar[bool] = False
+
     @cached_property
     def key(self) -> str:
-        return digest(type(self).__name__, getattr(self, "version", 0), _fields(self))
+        return digest(type(self).__name__, getattr(self, "version", 0), compared(self))
 
 
 def digest(*values: object) -> str:
-    text = json.dumps(values, default=_plain, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_ENCODER.encode(values).encode()).hexdigest()[:32]
 
 
 def seed_of(*values: object) -> int:
     return int(digest(*values), 16)
 
 
-def _fields(value: Any) -> list[object]:
-    return [getattr(value, field.name) for field in dataclasses.fields(value) if field.compare]
+def compared(value: Any) -> list[object]:
+    """The fields of a dataclass that count."""
+    return [getattr(value, name) for name in _compared_names(value.__class__)]
+
+
+@cache
+def _compared_names(kind: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind) if field.compare]
 
 
 def _plain(value: object) -> object:
-    return value.key if isinstance(value, Keyed) else _fields(value)
+    return value.key if isinstance(value, Keyed) else compared(value)
+
+
+_ENCODER = json.JSONEncoder(default=_plain, sort_keys=True, check_circular=False)

@@ -1,6 +1,7 @@
 """Faults in what the user gave us, each with the place where it can be mended."""
 
 import difflib
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MOST_LISTED = 20
+MAKE_ROOM = (
+    "Make room, as with `vpbench cache prune`, and repeat the command: what is finished is kept"
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,10 @@ def abridged(problems: Sequence[Problem]) -> list[Problem]:
         return list(problems)
     rest = problems[MOST_LISTED:]
     return [*problems[:MOST_LISTED], Problem(f"and {len(rest):,} more from here on", rest[0].place)]
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def some(names: Iterable[str], most: int = 10) -> str:

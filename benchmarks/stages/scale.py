@@ -19,7 +19,7 @@ COLUMNS = ("path", "speaker", "gender", "split")
 def write_corpus(bench: Bench, pieces: int) -> tuple[Path, int]:
     (folder := bench.folder / str(pieces)).mkdir()
     lines = []
-    for role, utterance in ((role, each) for role in ROLES for each in bench.utterances(role)):
+    for role, utterance in ((name, each) for name in ROLES for each in bench.utterances(name)):
         audio = Clip(utterance).audio
         for i, start in enumerate(np.linspace(0, len(audio) - PIECE, pieces + 2, dtype=int)[1:-1]):
             write_audio(folder / f"{utterance.id}-{i}.flac", audio[start : start + PIECE])

@@ -25,7 +25,10 @@ def rows(bench: Bench) -> Iterator[Row]:
                 both.write(f"{pair} {score} {label}\n")
                 scores.write(f"{pair} {score}\n")
                 labels.write(f"{pair} {label}\n")
-    forms = {"": [labelled], ", with a list of trials": [bare, "--trials", trials]}
+    forms: dict[str, list[object]] = {
+        "": [labelled],
+        ", with a list of trials": [bare, "--trials", trials],
+    }
     sides = (partial(vpbench, bench.folder, "score", "--json", *form) for form in forms.values())
     true = 100 * NormalDist().cdf(-APART / 2)
     for form, cost in zip(forms, alternate(bench.rounds, *sides), strict=True):

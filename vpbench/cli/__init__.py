@@ -1,6 +1,6 @@
 """The command line. It imports the rest on demand, so that --help is quick."""
 
-import errno
+import gc
 import io
 import signal
 import sys
@@ -26,7 +26,7 @@ from vpbench.cli.flags import (
 )
 from vpbench.cli.reporting import report, score
 from vpbench.cli.tools import data_commands, plugin, schema
-from vpbench.problems import InputError
+from vpbench.problems import MAKE_ROOM, InputError, is_disk_full
 
 app = typer.Typer(
     help="Measures how private a voice anonymizer really is.",
@@ -185,6 +185,7 @@ app.add_typer(cache_commands, name="cache")
 
 
 def main() -> None:
+    gc.set_threshold(200_000, 50)  # a plan is millions of objects, and none of them garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -195,7 +196,6 @@ def main() -> None:
             print(f"error: {problem}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:  # a full disk, a folder that went away
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = ". Make room and repeat the command: what is finished is kept" * full
+        advice = f". {MAKE_ROOM}" * is_disk_full(error)
         print(f"error: {error}{advice}", file=sys.stderr)
         sys.exit(1)

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import soundfile
@@ -56,14 +55,14 @@ def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ..
     recordings = Memo(cache / "recordings-1", _examine_recording)(filter(os.path.isfile, paths))
     found = []
     seen: dict[str, Listed] = {}
-    genders: dict[str, str] = {}
+    genders = {u.speaker: u.gender for item in listed[::-1] if (u := item.utterance).gender}
     for item in listed:
         utterance, path = item.utterance, item.utterance.path
         if (first := seen.setdefault(utterance.id, item)) is not item:
             where = first.place or first.utterance.path
             problems.add(f"the id {utterance.id!r} of {path} is also that of {where}", item.place)
         part = utterance._part
-        fact = (recordings if part else facts).get(path)
+        fact = (recordings if part else facts).get(str(path))
         if part and isinstance(fact, dict):
             fact = _of_part(part, **fact)
         if fact is None:
@@ -72,12 +71,13 @@ def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ..
         elif isinstance(fact, str):
             problems.add(f"{path} {fact}", item.place)
         else:
-            found.append(replace(utterance, **fact))
-        if (gender := utterance.gender) and genders.setdefault(utterance.speaker, gender) != gender:
+            # As `replace` does, in half its time.
+            known = vars(utterance) | fact | {"gender": genders.get(utterance.speaker)}
+            found.append(Utterance(**known))
+        if utterance.gender and utterance.gender != genders[utterance.speaker]:
             problems.add(f"speaker {utterance.speaker!r} is listed as both f and m", item.place)
     problems.raise_any()
-    found.sort(key=lambda utterance: utterance.id)
-    return tuple(replace(u, gender=genders.get(u.speaker)) for u in found)
+    return tuple(sorted(found, key=lambda utterance: utterance.id))
 
 
 def _examine(path: Path, longest: float = LONGEST_SECONDS) -> Facts:

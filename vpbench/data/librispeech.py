@@ -1,10 +1,11 @@
 """LibriSpeech in its own layout: [subset/]speaker/chapter/*.flac, with SPEAKERS.TXT."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
 from vpbench.data.audio import SUFFIXES
-from vpbench.data.text import read_lines
+from vpbench.data.text import numbered_lines, read_lines
 from vpbench.data.utterance import Listed, Utterance
 
 
@@ -24,19 +25,19 @@ def read_librispeech(root: Path, only: Collection[str] | None = None) -> list[Li
 
 
 def _chapter(folder: Path, gender: str | None) -> list[Listed]:
-    speaker = folder.parent.name
+    speaker, session, subset = folder.parent.name, folder.name, folder.absolute().parts[-3]
+    names = sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
     texts = {}
-    for transcript in folder.glob("[!.]*.trans.txt"):
-        for line, _ in read_lines(transcript):
+    for transcript in (name for name in names if name.endswith(".trans.txt")):
+        for _, line in numbered_lines(folder / transcript):
             name, *words = line.split()
             texts[name] = " ".join(words) or None
     return [
         Listed(
-            Utterance(path.stem, speaker, path, gender, texts.get(path.stem), folder.name),
-            split=folder.absolute().parent.parent.name,
+            Utterance(stem, speaker, folder / name, gender, texts.get(stem), session), None, subset
         )
-        for path in sorted(folder.glob("[!.]*"))
-        if path.suffix.lower() in SUFFIXES
+        for name, (stem, suffix) in zip(names, map(os.path.splitext, names), strict=True)
+        if suffix.lower() in SUFFIXES
     ]
 
 

@@ -2,9 +2,10 @@
 
 import math
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count, islice
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,8 @@ class Rows:
 
 
 Row = tuple[str, str, float, int]
-Ids = tuple[dict[str, int], dict[str, int]]
+#: For each side, they number an id when it is first looked up.
+Ids = tuple[defaultdict[str, int], ...]
 
 
 def read_scores(file: Path, trials: Path | None = None) -> Scores:
@@ -82,7 +84,7 @@ def _read_array(file: Path, trials: Path | None) -> Scores:
 
 
 def _read_text(file: Path, trials: Path | None) -> Scores:
-    ids: Ids = ({}, {})
+    ids: Ids = tuple(defaultdict(count().__next__) for _ in range(2))
     problems = Problems()
     scored = _rows(file, _score_parser, ids, problems)
     listed = _rows(trials, _trial_parser, ids, problems) if trials else scored
@@ -118,7 +120,7 @@ def _rows(file: Path, parser: Callable[[list[str]], Parser], ids: Ids, problems:
     pairs, values, labels, numbers = array("q"), array("d"), array("b"), array("q")
     enrols, trials = ids
     parse, known = None, len(problems)
-    for number, cells in _cells(file):
+    for number, cells in islice(_cells(file), MOST_TRIALS + 1):
         parse = parse or parser(cells)
         try:
             enrol, trial, value, label = parse(cells)
@@ -127,14 +129,12 @@ def _rows(file: Path, parser: Callable[[list[str]], Parser], ids: Ids, problems:
             if len(problems) - known > MOST_LISTED:
                 break
             continue
-        if len(pairs) == MOST_TRIALS:
-            raise refuse(f"this is above the limit of {MOST_TRIALS:,} trials", Place(str(file)))
-        pairs.append(
-            enrols.setdefault(enrol, len(enrols)) << 32 | trials.setdefault(trial, len(trials))
-        )
+        pairs.append(enrols[enrol] << 32 | trials[trial])
         values.append(value)
         labels.append(label)
         numbers.append(number)
+    if len(pairs) > MOST_TRIALS:
+        raise refuse(f"this is above the limit of {MOST_TRIALS:,} trials", Place(str(file)))
     if not pairs and len(problems) == known:
         problems.add("this holds no trials", Place(str(file)))
     return Rows(file, *map(np.asarray, (pairs, values, labels, numbers)))

@@ -4,6 +4,8 @@ import csv
 import gzip
 import zlib
 from collections.abc import Callable, Container, Iterator
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from vpbench.problems import Place, Problems, refuse
@@ -13,12 +15,13 @@ Keyed = dict[str, tuple[str, Place]]
 
 
 def read_text(path: Path) -> str:
-    return "".join(_lines(path))
+    return "".join(chain.from_iterable(_blocks(path)))
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, stripped. It holds one at a time."""
-    return ((n, text) for n, line in enumerate(_lines(path), 1) if (text := line.strip()))
+    """The lines that are not blank, stripped. It holds a few at a time."""
+    lines = chain.from_iterable(_blocks(path))
+    return filter(itemgetter(1), enumerate(map(str.strip, lines), 1))
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, Place]]:
@@ -26,22 +29,25 @@ def read_lines(path: Path) -> Iterator[tuple[str, Place]]:
     return ((line, Place(name, number)) for number, line in numbered_lines(path))
 
 
-def _lines(path: Path) -> Iterator[str]:
+def _blocks(path: Path) -> Iterator[list[str]]:
     opener = gzip.open if path.suffix == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            for number, line in enumerate(file, 1):
-                if "\0" in line or not (line.isascii() or _is_unicode(line)):
+            before = 0
+            while lines := file.readlines(1 << 16):
+                if not _is_text("".join(lines)):
+                    number = before + 1 + list(map(_is_text, lines)).index(False)
                     raise refuse(
                         "this is not UTF-8 text; save it as UTF-8", Place(str(path), number)
                     )
-                yield line
+                before += len(lines)
+                yield lines
     except (OSError, EOFError, zlib.error) as error:
         raise refuse(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _is_unicode(line: str) -> bool:
-    return line.encode(errors="ignore").decode() == line
+def _is_text(text: str) -> bool:
+    return "\0" not in text and text.encode(errors="ignore").decode() == text
 
 
 def fields(line: str, expected: int) -> list[str]:
@@ -58,7 +64,7 @@ def splitter(first: str) -> Callable[[str], list[str]]:
     delimiter = next((d for d in ";," if first.count(d) >= 2 and d in end), "\t")
 
     def split(line: str) -> list[str]:
-        if line.count(delimiter) < 2:
+        if delimiter not in line or line.count(delimiter) < 2:
             return line.split()
         quoted = (
             csv.reader([line], delimiter=delimiter, skipinitialspace=True) if '"' in line else None

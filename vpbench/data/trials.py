@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ class Trials(Keyed):
     trial: tuple[Utterance, ...]
     rule: str
     listed: tuple[tuple[int, int], ...] = ()
+
+    is_plain: ClassVar[bool] = True
 
     @property
     def models(self) -> dict[str, list[int]]:

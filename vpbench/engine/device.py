@@ -10,11 +10,9 @@ from vpbench.problems import refuse
 
 
 def choose_device(asked: str) -> str:
-    if asked == "cpu":
-        return asked
     if asked == "auto":
         return "cuda" if count_gpus() else "cpu"
-    if int(asked.removeprefix(device_kind(asked))[1:] or 0) >= (count := count_gpus()):
+    if asked != "cpu" and _index(asked) >= (count := count_gpus()):
         raise refuse(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
     return asked
 
@@ -31,7 +29,11 @@ def gpus_of(device: str) -> list[str]:
         return []
     count, visible = count_gpus(), os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",")[:count] if visible else list(map(str, range(count)))
-    return names if device == "cuda" else [names[int(device.partition(":")[2])]]
+    return names if device == "cuda" else [names[_index(device)]]
+
+
+def _index(device: str) -> int:
+    return int(device.removeprefix(device_kind(device))[1:] or 0)
 
 
 def count_gpus() -> int:

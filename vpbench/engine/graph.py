@@ -1,9 +1,9 @@
 """The tasks of a run, each once, and which of them are still to do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Set
 
 from vpbench.engine.store import Store
-from vpbench.engine.task import Output, Task, outputs_in
+from vpbench.engine.task import Output, Task, needs_of
 
 
 class Graph:
@@ -18,8 +18,8 @@ class Graph:
             self._outputs[task.key] = Output(task.key, self.store.folder(task.key))
         return self._outputs[task.key]
 
-    def needs(self, key: str) -> list[str]:
-        return [output.key for output in outputs_in(self.tasks[key])]
+    def needs(self, key: str) -> Collection[str]:
+        return needs_of(self.tasks[key])
 
     def upstream(
         self, goals: Iterable[Output], stop: Callable[[str], bool] = lambda key: False
@@ -27,18 +27,17 @@ class Graph:
         """The goals and all that they need, inputs first, looking no further where `stop`."""
         seen, order = set(), []
 
-        def visit(key: str) -> None:
-            if key not in seen:
-                seen.add(key)
-                if not stop(key):
-                    for need in self.needs(key):
-                        visit(need)
-                    order.append(key)
+        def visit(keys: Iterable[str]) -> None:
+            for key in keys:
+                if key not in seen:
+                    seen.add(key)
+                    if not stop(key):
+                        visit(self.needs(key))
+                        order.append(key)
 
-        for goal in goals:
-            visit(goal.key)
+        visit(goal.key for goal in goals)
         return order
 
-    def missing(self, goals: Iterable[Output]) -> list[str]:
-        """The inputs of a stored output are not needed again, and may be gone."""
-        return self.upstream(goals, stop=self.store.has)
+    def missing(self, goals: Iterable[Output]) -> Set[str]:
+        """In order. The inputs of a stored output are not needed again, and may be gone."""
+        return dict.fromkeys(self.upstream(goals, stop=self.store.has)).keys()

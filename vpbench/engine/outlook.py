@@ -1,7 +1,7 @@
 """The time and disk that a graph still needs: its tasks' guesses, scaled by those that are done."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from vpbench.engine.graph import Graph
@@ -17,10 +17,10 @@ class Outlook:
     size: float
 
 
-def outlook(graph: Graph, goals: Sequence[Output], jobs: int) -> Outlook:
-    todo = [graph.tasks[key] for key in graph.missing(goals)]
+def outlook(graph: Graph, goals: Sequence[Output], missing: Set[str], jobs: int) -> Outlook:
+    todo = [graph.tasks[key] for key in missing]
     labels = {task.demands.label for task in todo}
-    alike = (graph.tasks[key] for key in graph.upstream(goals)) if todo else ()
+    alike = (graph.tasks[key] for key in graph.upstream(goals) if key not in missing)
     done = [
         (t, r) for t in alike if t.demands.label in labels and (r := graph.store.receipt(t.key))
     ]

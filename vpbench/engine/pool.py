@@ -39,6 +39,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def training_threads() -> int:
+    return min(cores(), MOST_THREADS)
+
+
 def python_path() -> str:
     return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
 
@@ -107,7 +111,7 @@ class LocalPool:
 
     def __init__(self, store: Store, jobs: int, device: str, log: Path, threads: int = 0) -> None:
         self.store, self.jobs, self.log = store, jobs, log
-        self.gpus, self.threads = gpus_of(device), threads or min(cores(), MOST_THREADS)
+        self.gpus, self.threads = gpus_of(device), threads or training_threads()
         self.workers: list[Worker] = []
 
     def stop(self) -> None:

@@ -18,7 +18,7 @@ def execute(
 ) -> dict[str, Failure]:
     """Returns, by key, the failure of each task that failed or needed one that did."""
     graph.store.mark_used(graph.upstream(goals))
-    missing = dict.fromkeys(graph.missing(goals))
+    missing = graph.missing(goals)
     # Long tasks and their inputs go first, so that the other workers have work meanwhile.
     long = [graph.add(t) for t in map(graph.tasks.__getitem__, missing) if t.demands.seconds > LONG]
     todo = graph.upstream([*long, *goals], lambda key: key not in missing)
@@ -54,12 +54,14 @@ def execute(
                         pool.start(task)
                         progress.started(task)
                         running.add(task.key)
-            for key, failure in pool.wait(0.25 if running else 0).items():
+            ended = pool.wait(0.25 if running else 0)
+            if any(ended.values()):
+                graph.store.check_room()  # a full disk is no system's fault
+            for key, failure in ended.items():
                 running.remove(key)
                 receipt = graph.store.receipt(key)
                 progress.ended(graph.tasks[key], receipt.seconds if receipt else None)
                 if failure:
-                    graph.store.check_room()  # a full disk is no system's fault
                     label = graph.tasks[key].demands.label
                     fail(key, Failure(f"{label}: {failure.message}", failure.problems))
                     # Its sibling shards are of no use now, and might each hang as it did.

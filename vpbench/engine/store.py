@@ -1,6 +1,5 @@
 """The cache of task outputs. Each appears by one rename, with a receipt that lists its files."""
 
-import errno
 import fcntl
 import os
 import shutil
@@ -15,7 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from vpbench.files import read_json, sha256, walk, write_json
-from vpbench.problems import refuse
+from vpbench.problems import MAKE_ROOM, is_disk_full, refuse
 
 RECEIPT = ".receipt.json"
 LEAST_ROOM = 64 << 20  # bytes
@@ -23,10 +22,7 @@ LEAST_ROOM = 64 << 20  # bytes
 
 class DiskFull(OSError):
     def __init__(self, folder: Path) -> None:
-        super().__init__(
-            f"the disk or quota of {folder} is full. Make room, as with `vpbench cache prune`, and "
-            "repeat the command: what is finished is kept"
-        )
+        super().__init__(f"the disk or quota of {folder} is full. {MAKE_ROOM}")
 
 
 @dataclass(frozen=True)
@@ -53,34 +49,38 @@ class Store:
         return self.root / "slurm"
 
     def folder(self, key: str) -> Path:
-        return self.root / f"tasks/{key[:2]}/{key}"
+        return self.root.joinpath("tasks", key[:2], key)
+
+    def _receipt_file(self, key: str) -> str:
+        """As text, since a run looks at every receipt, and making a Path takes longer than that."""
+        return f"{self.root}/tasks/{key[:2]}/{key}/{RECEIPT}"
 
     def has(self, key: str) -> bool:
         """Whether the output is there, and no file of it was deleted, cut or changed."""
-        folder = self.folder(key)
         try:
-            for name, (size, modified, hashed) in read_json(folder / RECEIPT)["files"].items():
-                stat = (folder / name).stat()
+            files = read_json(self._receipt_file(key))["files"]
+            for name, (size, modified, hashed) in files.items():
+                stat = (file := self.folder(key) / name).stat()
                 touched = stat.st_mtime_ns != modified
-                if stat.st_size != size or (touched and sha256(folder / name) != hashed):
+                if stat.st_size != size or (touched and sha256(file) != hashed):
                     return False
         except (OSError, ValueError, TypeError):
             return False
         return True
 
     def receipt(self, key: str) -> Receipt | None:
-        file = self.folder(key) / RECEIPT
+        file = self._receipt_file(key)
         try:
             stored = read_json(file)
             size = sum(size for size, *_ in stored["files"].values())
-            return Receipt(stored.get("stage", ""), stored["seconds"], size, file.stat().st_mtime)
+            return Receipt(stored.get("stage", ""), stored["seconds"], size, os.stat(file).st_mtime)
         except (OSError, ValueError, TypeError):
             return None
 
     def mark_used(self, keys: Iterable[str]) -> None:
         for key in keys:
             with suppress(OSError):
-                os.utime(self.folder(key) / RECEIPT)
+                os.utime(self._receipt_file(key))
 
     def last_checkpoint(self, key: str) -> int:
         """When an unfinished task last wrote to its scratch folder, or 0."""
@@ -118,7 +118,7 @@ class Store:
                 file.write(os.urandom(LEAST_ROOM))
                 os.fsync(file)
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if is_disk_full(error):
                 raise DiskFull(self.root) from None
             raise
 

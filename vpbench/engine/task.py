@@ -1,13 +1,15 @@
 """A task is a frozen dataclass: its fields are all that its output depends on."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from vpbench.keys import Keyed
+from vpbench.keys import Keyed, compared
+
+SCALARS = {str, int, float, bool, type(None)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Demands:
     ranks: int = 1
 
 
+def _tell_no_one(*message: object) -> None:
+    """No lambda, since a Job may be pickled."""
+
+
 @dataclass
 class Job:
     """What a running task works with. `scratch` survives a kill, and `folder` does not."""
@@ -46,7 +52,7 @@ class Job:
     scratch: Path
     device: str = "cpu"
     threads: int = 1
-    tell: Callable[..., None] = lambda *message: None
+    tell: Callable[..., None] = _tell_no_one
     doing: str = ""
 
     @contextmanager
@@ -80,21 +86,20 @@ def stages(kind: type[Task] = Task) -> set[str]:
     return {getattr(kind, "stage", "")}.union(*map(stages, kind.__subclasses__())) - {""}
 
 
-def outputs_in(value: object) -> list[Output]:
-    """Every Output that `value` holds, at any depth."""
-    if value is None or type(value) in (str, int, float, bool):
-        return []
-    if isinstance(value, Output):
-        return [value]
-    if isinstance(value, Keyed) and "_outputs" in vars(value):
-        return list(vars(value)["_outputs"])
-    if dataclasses.is_dataclass(value):
-        parts = [getattr(value, f.name) for f in dataclasses.fields(value) if f.compare]
-    elif isinstance(value, dict | list | tuple):
-        parts = list(value.values() if isinstance(value, dict) else value)
-    else:
-        return []
-    found = list(dict.fromkeys(output for part in parts for output in outputs_in(part)))
+def needs_of(value: object) -> Collection[str]:
+    """The key of every Output that `value` holds, at any depth, each once."""
     if isinstance(value, Keyed):
-        vars(value)["_outputs"] = found
-    return found
+        if "_needs" not in (known := vars(value)):
+            known["_needs"] = () if value.is_plain else _needs_among(compared(value))
+        needs: Collection[str] = known["_needs"]
+        return needs
+    if isinstance(value, Output):
+        return (value.key,)
+    if isinstance(value, dict | list | tuple):
+        return _needs_among(value.values() if isinstance(value, dict) else value)
+    return _needs_among(compared(value)) if dataclasses.is_dataclass(value) else ()
+
+
+def _needs_among(parts: Iterable[object]) -> Collection[str]:
+    found = [key for part in parts if type(part) not in SCALARS for key in needs_of(part)]
+    return tuple(dict.fromkeys(found))

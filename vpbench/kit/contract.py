@@ -141,7 +141,8 @@ def _outputs(task: Task, folder: Path) -> Iterator[tuple[str, str, Any]]:
             )
     if not isinstance(task, Anonymize | Purify | Embed | Measure):
         return
-    clips = task.speech.clips("any")
+    parts = task.speech if isinstance(task, Embed) else [task.speech]
+    clips = [clip for part in parts for clip in part.clips("any")]
     values: Any
     if isinstance(task, Embed):
         values = np.load(folder / VALUES)

@@ -86,11 +86,11 @@ def _next_logits(
 def _self_attention(layer: Any, x: Tensor, past: dict[Any, Tensor]) -> Tensor:
     for part in (layer.key, layer.value):
         past[part] = torch.cat([past[part], part(x)], dim=1) if part in past else part(x)
-    by_head = (
+    query, keys, values = (
         each.unflatten(2, (layer.n_head, -1)).transpose(1, 2)
         for each in (layer.query(x), past[layer.key], past[layer.value])
     )
-    mixed = scaled_dot_product_attention(*by_head, is_causal=x.shape[1] > 1)
+    mixed = scaled_dot_product_attention(query, keys, values, is_causal=x.shape[1] > 1)
     output: Tensor = layer.out(mixed.transpose(1, 2).flatten(2))
     return output
 

@@ -6,13 +6,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-from safetensors.numpy import save_file
-
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.files import read_json, sha256, walk, write_json
 from vpbench.keys import digest
 from vpbench.pipeline.answers import finite_array
+from vpbench.pipeline.array_file import array_file
 from vpbench.pipeline.spec import Recipe, Spec
 from vpbench.pipeline.speech import FEATURES, Speech
 from vpbench.plugins.contracts import Analysis, Anonymizer
@@ -60,14 +58,14 @@ class Analyse(Task):
 
 
 def store_features(job: Job, spec: Spec, source: HasFeatures, speech: Speech) -> None:
-    arrays, work = {}, []
-    for i, clip in enumerate(speech.clips("any")):
-        with spec.working_on(job, [clip]):
-            start = time.perf_counter()
-            features = finite_array(source.features(clip.audio), "features")
-            work.append(time.perf_counter() - start)
-        arrays[str(i)] = np.ascontiguousarray(features)
-    save_file(arrays, job.folder / FEATURES)
+    clips, work = speech.clips("any"), []
+    with array_file(job.folder / FEATURES, len(clips)) as append:
+        for clip in clips:
+            with spec.working_on(job, [clip]):
+                start = time.perf_counter()
+                features = finite_array(source.features(clip.audio), "features")
+                work.append(time.perf_counter() - start)
+            append(features)
     write_json(job.folder / WORK, work)
 
 
@@ -78,7 +76,6 @@ def analysis_seconds(speech: Speech) -> list[float]:
 
 
 def declare(analysis: Analysis, recipe: Recipe) -> Declared:
-
     def content(value: object) -> object:
         if not isinstance(value, Path):
             return value

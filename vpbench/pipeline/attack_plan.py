@@ -1,17 +1,18 @@
 """Plans the attacks on one system: purify, fit, embed, score, fuse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from vpbench.data.trials import Trials
-from vpbench.data.utterance import Utterance
 from vpbench.engine.task import Output
 from vpbench.pipeline.attack_tasks import Embed, Fuse, Score
 from vpbench.pipeline.audio_tasks import Purify
 from vpbench.pipeline.entry import Entry
 from vpbench.pipeline.spec import Spec
-from vpbench.pipeline.speech import Shards, Speech, narrowed
+from vpbench.pipeline.speech import Shards, Speech
 from vpbench.pipeline.speech_plan import SpeechPlanner, Variant
 from vpbench.protocol.schema import CONTROL
+
+EMBEDDED_SECONDS = 600  # of speech in one task, unless a shard has more
 
 
 class AttackPlanner:
@@ -41,15 +42,15 @@ class AttackPlanner:
     ) -> Output:
         spec = self._attacker(attacker, variant)
 
-        def embedded(speech: Shards, role: str, wanted: Sequence[Utterance]) -> tuple[Output, ...]:
+        def embedded(speech: Shards, role: str) -> tuple[Output, ...]:
             heard = self._as_heard(attacker, variant, speech, "train" if variant.held_out else role)
             known = (spec.key, trials.key, role, *(part.key for part in heard))
             if known not in self._embedded:
-                parts = narrowed(heard, {utterance.id for utterance in wanted})
-                self._embedded[known] = tuple(self.add(Embed(spec, part)) for part in parts)
+                packs = _packed(self.speech.side(trials, role).of(heard))
+                self._embedded[known] = tuple(self.add(Embed(spec, pack)) for pack in packs)
             return self._embedded[known]
 
-        sides = embedded(enrol, "enrol", trials.enrol), embedded(trial, "trial", trials.trial)
+        sides = embedded(enrol, "enrol"), embedded(trial, "trial")
         return self.add(Score(spec, trials, *sides))
 
     def _fused(
@@ -109,6 +110,14 @@ class AttackPlanner:
             tasks = [Purify(spec, part, role, (self.speech.seed, position)) for part in speech]
             speech = tuple(Speech(task.speech.shard, self.add(task)) for task in tasks)
         return speech
+
+
+def _packed(speech: Shards) -> Iterator[Shards]:
+    start, seconds = 0, 0.0
+    for stop, part in enumerate(speech, 1):
+        if (seconds := seconds + part.seconds) >= EMBEDDED_SECONDS or stop == len(speech):
+            yield speech[start:stop]
+            start, seconds = stop, 0.0
 
 
 def _seeds(attacker: Entry) -> list[Variant]:

@@ -15,6 +15,7 @@ from vpbench.pipeline.analysis_task import store_features
 from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
 from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec, seed_globals
+from vpbench.pipeline.speech import Shards
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
 from vpbench.plugins.inputs import Array
 
@@ -34,17 +35,24 @@ class Features(ShardTask):
 
 
 @dataclass(frozen=True)
-class Embed(ShardTask):
+class Embed(Task):
+    """It takes several shards, since most attackers are quick, and of many only a few are kept."""
+
+    spec: Spec
+    speech: Shards
+
     stage: ClassVar[str] = "embed"
     version: ClassVar[int] = 1
-    verb: ClassVar[str] = "attacking with"
-    speed: ClassVar[float] = 2000
-    size: ClassVar[float] = 1000
+
+    @property
+    def demands(self) -> Demands:
+        seconds = sum(part.seconds for part in self.speech)
+        return self.spec.demands("attacking with", seconds / 2000, size=seconds * 1000)
 
     def run(self, job: Job) -> None:
         attacker = self.spec.plugin(Attacker, job)
         vectors = []
-        for clip in self.speech.clips("any"):
+        for clip in (clip for part in self.speech for clip in part.clips("any")):
             with self.spec.working_on(job, [clip]):
                 vectors.append(finite_array(attacker.embed(clip), "an embedding", 1))
                 if not vectors[-1].any():
@@ -56,7 +64,7 @@ class Embed(ShardTask):
 
 @dataclass(frozen=True)
 class Score(Task):
-    """`enrol` and `trial` are the embeddings of those sides of `trials`, shard by shard."""
+    """`enrol` and `trial` are the embeddings of those sides of `trials`, in order."""
 
     spec: Spec
     trials: Trials

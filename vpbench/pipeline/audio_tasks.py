@@ -13,7 +13,7 @@ from vpbench.files import read_json, write_json
 from vpbench.pipeline.analysis_task import analysis_seconds
 from vpbench.pipeline.answers import finite_array, one_for_each
 from vpbench.pipeline.shard_task import ShardTask
-from vpbench.pipeline.speech import RECORDS, Speech, batches, target_pool
+from vpbench.pipeline.speech import RECORDS, Speech, target_pool
 from vpbench.pipeline.targets import TargetPolicy
 from vpbench.plugins.contracts import Anonymizer, Purifier
 from vpbench.plugins.inputs import Clip
@@ -50,14 +50,14 @@ class Anonymize(ShardTask):
                 ]
         records: list[dict[str, object]] = []
         analysed = analysis_seconds(self.speech)
-        for batch in batches(clips, anonymizer.batch_size):
+        for positions in self.speech.shard.batches(anonymizer.batch_size):
+            batch = [clips[i] for i in positions]
             with self.spec.working_on(job, batch):
                 start = time.perf_counter()
                 outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
                 work = (time.perf_counter() - start) / len(batch)
-                for clip, output in zip(batch, outputs, strict=True):
-                    i = len(records)
-                    records.append(_store(job, i, clip, output) | {"work": work + analysed[i]})
+                for i, output in zip(positions, outputs, strict=True):
+                    records.append(_store(job, i, clips[i], output) | {"work": work + analysed[i]})
         write_json(job.folder / RECORDS, records)
 
 

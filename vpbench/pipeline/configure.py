@@ -20,7 +20,7 @@ from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.spec import Recipe, Spec
 from vpbench.plugins.marks import FILE, SETUP
 from vpbench.plugins.options import transform
-from vpbench.plugins.registry import Address, locate
+from vpbench.plugins.registry import Address, locate, registered
 from vpbench.problems import Problems, abridged, refuse, suggestion
 from vpbench.protocol.document import Document
 
@@ -40,6 +40,7 @@ class Configurer:
         self.environment = _environment()
         # Many entries use the same plugin. Remembered for this run only, since files change.
         self.read_source = functools.cache(Address.source)
+        self.registered = functools.cache(registered)
         self.files = EntryFiles(document, machine.cache, problems)
 
     def inspect(self, entries: Sequence[Entry]) -> None:
@@ -129,7 +130,13 @@ class Configurer:
             raise refuse(f"{entry.name!r} needs `use: PLUGIN`.{hint}")
         keys = (*entry.keys, "use")
         roots = [self.document.folder(*keys), Path()]
-        address = locate(entry.kind, values["use"], lambda p: self.document.find(p, *keys), roots)
+        address = locate(
+            entry.kind,
+            values["use"],
+            lambda p: self.document.find(p, *keys),
+            roots,
+            self.registered,
+        )
         options = {key: value for key, value in values.items() if key != "use"}
         return Inspect(address, self.read_source(address), options, self.environment, entry.name)
 

@@ -77,11 +77,15 @@ class EntryFiles:
             return digest([(each.name, self.hash(each)) for each in found])
         try:
             if not path.is_dir():
-                return str(self.hashes([path])[path])
+                return str(self.hashes([path])[str(path)])
             names = {
-                file: file.relative_to(path).as_posix() for file in walk(path) if file.is_file()
+                str(file): file.relative_to(path).as_posix()
+                for file in walk(path)
+                if file.is_file()
             }
-            hashes = self.hashes(f for f in names if any(fnmatch(names[f], w) for w in wanted))
+            hashes = self.hashes(
+                Path(f) for f in names if any(fnmatch(names[f], w) for w in wanted)
+            )
         except OSError as error:
             raise refuse(f"cannot read {error.filename}: {error.strerror}") from None
         return digest(sorted((names[file], h) for file, h in hashes.items()))

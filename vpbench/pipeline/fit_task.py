@@ -34,7 +34,7 @@ class Fit(Task):
         seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
         if self.spec.recipe.address.kind in ("anonymizer", "purifier"):
             seconds += 100
-        demands = self.spec.demands("fitting", seconds, self.parallel)
+        demands = self.spec.demands("fitting", seconds)
         return replace(demands, parallel=self.parallel and not demands.gpu, ranks=self.ranks)
 
     def run(self, job: Job) -> None:

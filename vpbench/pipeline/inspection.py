@@ -10,6 +10,7 @@ import traceback
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,7 +18,7 @@ from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_jsonable_python
 
 from vpbench.engine.task import Demands, Job, Task
-from vpbench.keys import Keyed
+from vpbench.keys import Keyed, digest
 from vpbench.pipeline.analysis_task import Declared, declare
 from vpbench.pipeline.spec import SHORTEST_TIMEOUT, Spec
 from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion
@@ -143,6 +144,14 @@ class Inspect(Task):
 @dataclass(frozen=True)
 class Listing(Keyed):
     data: Data
+
+    is_plain: ClassVar[bool] = True
+
+    @cached_property
+    def key(self) -> str:
+        """`fit` is most often `train` itself, which is slow to hash twice."""
+        is_train = self.data.fit is self.data.train
+        return digest(is_train, dataclasses.replace(self.data, fit=()) if is_train else self.data)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -85,18 +85,23 @@ class Machine:
         failures = execute(self.graph, outputs, self.pool, Progress(self.console))
         return [failures.get(output.key, output) for output in outputs]
 
-    def announce(self, what: str, goals: Sequence[Output]) -> None:
-        if not (todo := len(self.graph.missing(goals))):
+    def announce(self, what: str, goals: Sequence[Output]) -> Set[str]:
+        """Tells of the tasks that are still to do, and returns their keys."""
+        if not (todo := self.graph.missing(goals)):
             self.console.print(f"{what} on {self.device}: all is cached.")
-            return
-        needs, free = outlook(self.graph, goals, self.jobs), shutil.disk_usage(self.cache).free
+            return todo
+        needs = outlook(self.graph, goals, todo, self.jobs)
+        free = shutil.disk_usage(self.cache).free
         minutes = math.ceil(needs.seconds / 60)
         time = f"{minutes} min" if minutes < 180 else f"{minutes / 60:,.0f} h"
-        self.console.print(f"{what} on {self.device}: {todo:,} tasks to do, {self.jobs} at a time.")
+        self.console.print(
+            f"{what} on {self.device}: {len(todo):,} tasks to do, {self.jobs} at a time."
+        )
         self.console.print(
             f"A rough estimate: {time}, and {size_text(needs.size)} of disk for the cache, "
             f"which has {size_text(free)} free." + " That may not be enough." * (needs.size > free)
         )
+        return todo
 
     def _checked(self, ranks: int) -> int:
         if not 1 <= ranks <= MOST_RANKS:

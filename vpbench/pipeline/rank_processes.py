@@ -18,7 +18,7 @@ def in_ranks(work: Work, job: Job, ranks: int) -> None:
 
     done = multiprocessing.get_context("spawn").RawValue("d")
     with tempfile.TemporaryDirectory() as folder:
-        place = Job(job.folder, job.scratch, job.device, max(1, job.threads // ranks), _ignore)
+        place = Job(job.folder, job.scratch, job.device, max(1, job.threads // ranks))
         arguments = (ranks, f"file://{folder}/meeting", work, place, done)
         processes = start_processes(_rank, arguments, ranks, join=False)
         try:
@@ -42,7 +42,3 @@ def _rank(rank: int, ranks: int, meeting: str, work: Work, job: Job, done: Any) 
     backend = "gloo" if job.device == "cpu" else "nccl"
     torch.distributed.init_process_group(backend, meeting, rank=rank, world_size=ranks)
     work(replace(job, tell=tell))
-
-
-def _ignore(*message: object) -> None:
-    pass

@@ -119,10 +119,12 @@ def _set_up_run(setup: Setup, configurer: Configurer, every_system: bool) -> Non
     enrol = [utterance for trials in corpus.evals.values() for utterance in trials.enrol]
     trial = [utterance for trials in corpus.evals.values() for utterance in trials.trial]
     data = Data(corpus.train, corpus.fit, corpus.targets, enrol, trial)
-    configurer.check([*judges, *purifiers], Listing(data) if sound else None)
+    listing = Listing(data) if sound else None
+    configurer.check([*judges, *purifiers], listing)
     if not any(map(setup.needs_anonymized_train, setup.attackers.values())):
         data = replace(data, train=())
-    configurer.check(list(setup.systems.values()), Listing(data) if sound else None)
+        listing = Listing(data) if sound else None
+    configurer.check(list(setup.systems.values()), listing)
 
     _require_data(setup, problems, [*enrol, *trial, *data.train] if sound else None)
     for attacker in setup.attackers.values():

@@ -1,6 +1,6 @@
 """The base of tasks that put one shard of speech through one plugin."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 from vpbench.engine.task import Demands, Task
@@ -21,5 +21,5 @@ class ShardTask(Task):
 
     @property
     def demands(self) -> Demands:
-        demands = self.spec.demands(self.verb, self.speech.seconds / self.speed)
-        return replace(demands, size=self.speech.seconds * self.size)
+        seconds = self.speech.seconds
+        return self.spec.demands(self.verb, seconds / self.speed, seconds * self.size)

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from vpbench.data.text import read_text
 from vpbench.engine.slurm.site import Site
 from vpbench.plugins.validation import findings
-from vpbench.problems import Place, Problems, refuse
-from vpbench.protocol.yaml_text import parse_yaml
+from vpbench.problems import Place, Problems
+from vpbench.protocol.yaml_text import parse_yaml, refuse_newer
 
 
 def read_site(given: str | Path | None) -> Site:
@@ -22,10 +22,7 @@ def read_site(given: str | Path | None) -> Site:
     problems = Problems()
     values, places = parse_yaml(read_text(file), str(file), problems)
     values = {} if values is None else values
-    version = values.get("version") if isinstance(values, dict) else None
-    if isinstance(version, int) and version > 1:
-        message = f"this is a site file of version {version}, which needs a newer vpbench"
-        raise refuse(message, places["version",])
+    refuse_newer("site file", 1, values, places)
     try:
         site = Site.model_validate_json(json.dumps(values))
     except ValidationError as error:

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,13 +64,9 @@ class Spec(Keyed):
     parts: Mapping[str, "Spec"] = field(default_factory=dict)
     state: Output | None = None
 
-    def demands(self, verb: str, seconds: float, parallel: bool = False) -> Demands:
-        # Loose files from two folders may both import a `model.py`, so they share no process.
-        roots = sorted({spec.recipe.address.root or "" for spec in self._family()} - {""})
-        files = [] if self.recipe.address.module else [self.recipe.address.file]
-        gpu = any(spec.gpu for spec in self._family())
-        label = f"{verb} {self.recipe.name}"
-        return Demands(label, seconds, gpu, parallel, ":".join(roots + files))
+    def demands(self, verb: str, seconds: float, size: float = 0) -> Demands:
+        label, gpu = f"{verb} {self.recipe.name}", any(spec.gpu for spec in self._family)
+        return Demands(label, seconds, gpu, isolation=self._isolation, size=size)
 
     @contextmanager
     def working_on(self, job: Job, clips: Sequence[Clip]) -> Iterator[None]:
@@ -137,9 +134,16 @@ class Spec(Keyed):
             plugin.load(self.state.folder / "state")
         return plugin
 
+    @cached_property
+    def _isolation(self) -> str:
+        """Loose files from two folders may both import a `model.py`, so they share no process."""
+        roots = sorted({spec.recipe.address.root or "" for spec in self._family} - {""})
+        return ":".join(roots + ([] if self.recipe.address.module else [self.recipe.address.file]))
+
+    @cached_property
     def _family(self) -> list["Spec"]:
         held = (*self.encoders.values(), *self.parts.values())
-        return [self, *(spec for member in held for spec in member._family())]
+        return [self, *(spec for member in held for spec in member._family)]
 
 
 def seed_globals(seed: int) -> None:

@@ -1,8 +1,10 @@
 """Shards of utterances, at any point of the pipeline, and the clips that plugins get of them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import ClassVar
 
 from vpbench.data.utterance import Utterance, genders
 from vpbench.engine.task import Output
@@ -10,36 +12,55 @@ from vpbench.files import read_json
 from vpbench.keys import Keyed, seed_of
 from vpbench.plugins.inputs import Clip, Target
 
-SHARD_SECONDS, SHARD_UTTERANCES = 150, 32
+GROUP_SECONDS, GROUP_UTTERANCES = 150, 32
+# A shard is one group, or in a large set up to 32: planning and the file system pay for each task.
+MOST_SHARDS, MOST_GROUPS = 400, 32
 RECORDS, FEATURES = "records.json", "features.safetensors"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Shard(Keyed):
     utterances: tuple[Utterance, ...]
 
+    is_plain: ClassVar[bool] = True
+
+    @cached_property
+    def seconds(self) -> float:
+        return sum(utterance.seconds for utterance in self.utterances)
+
+    def batches(self, size: int, by_length: bool = False) -> Iterator[list[int]]:
+        """Positions. No batch spans two groups, so none depends on the size of the set."""
+        for group in _groups(self.utterances):
+            order = sorted(group, key=lambda i: self.utterances[i].seconds if by_length else i)
+            yield from (order[start : start + size] for start in range(0, len(order), size))
+
+
+@dataclass(frozen=True)
+class Kept(Keyed):
+    """Some of a shard's utterances."""
+
+    positions: tuple[int, ...]
+    seconds: float = field(compare=False)
+
+    is_plain: ClassVar[bool] = True
+
 
 @dataclass(frozen=True)
 class Speech(Keyed):
-    """`audio` is None for the original recordings. `features` is by the encoder's identity.
-
-    `keep` narrows the shard to some of its utterances, by position.
-    """
+    """`audio` is None for the original recordings. `features` is by the encoder's identity."""
 
     shard: Shard
     audio: Output | None = None
     features: Mapping[str, Output] = field(default_factory=dict)
-    keep: tuple[int, ...] | None = None
+    kept: Kept | None = None
 
     @property
     def positions(self) -> Sequence[int]:
-        return range(len(self.shard.utterances)) if self.keep is None else self.keep
+        return self.kept.positions if self.kept else range(len(self.shard.utterances))
 
     @property
     def seconds(self) -> float:
-        return sum(self.shard.utterances[i].seconds for i in self.positions)
+        return (self.kept or self.shard).seconds
 
     def clips(self, role: str, seed: object = None) -> list[Clip]:
         records = read_json(self.audio.folder / RECORDS) if self.audio else None
@@ -59,26 +80,42 @@ class Speech(Keyed):
 Shards = tuple[Speech, ...]
 
 
-def shards(utterances: Iterable[Utterance]) -> tuple[Speech, ...]:
+def shards(utterances: Sequence[Utterance]) -> Shards:
     """Cut by the utterances alone, so that no setting of the machine changes a batch."""
-    groups: list[list[Utterance]] = []
+    starts, size = [group.start for group in _groups(utterances)], 1
+    while len(starts) > size * MOST_SHARDS and size < MOST_GROUPS:
+        size *= 2
+    edges = pairwise([*starts[::size], len(utterances)])
+    return tuple(Speech(Shard(tuple(utterances[start:stop]))) for start, stop in edges)
+
+
+def _groups(utterances: Sequence[Utterance]) -> list[range]:
+    starts: list[int] = []
     seconds = 0.0
-    for utterance in utterances:
+    for i, utterance in enumerate(utterances):
         seconds += utterance.seconds
-        if not groups or len(groups[-1]) == SHARD_UTTERANCES or seconds > SHARD_SECONDS:
-            groups.append([])
+        if not starts or i - starts[-1] == GROUP_UTTERANCES or seconds > GROUP_SECONDS:
+            starts.append(i)
             seconds = utterance.seconds
-        groups[-1].append(utterance)
-    return tuple(Speech(Shard(tuple(group))) for group in groups)
+    return [range(*edges) for edges in pairwise([*starts, len(utterances)])]
 
 
-def narrowed(speech: Iterable[Speech], ids: Collection[str]) -> tuple[Speech, ...]:
-    """Those utterances only, on top of what is already stored for their whole shards."""
-    parts = (
-        replace(part, keep=tuple(i for i in part.positions if part.shard.utterances[i].id in ids))
-        for part in speech
-    )
-    return tuple(part for part in parts if part.keep)
+class Selection:
+    """Narrows speech to some utterances, on top of what is stored for their whole shards."""
+
+    def __init__(self, utterances: Iterable[Utterance]) -> None:
+        self.ids = {utterance.id for utterance in utterances}
+        self.kept: dict[str, Kept] = {}
+
+    def of(self, speech: Iterable[Speech]) -> Shards:
+        parts = ((part, self._kept(part.shard)) for part in speech)
+        return tuple(Speech(p.shard, p.audio, p.features, k) for p, k in parts if k.positions)
+
+    def _kept(self, shard: Shard) -> Kept:
+        if shard.key not in self.kept:
+            own = {i: u.seconds for i, u in enumerate(shard.utterances) if u.id in self.ids}
+            self.kept[shard.key] = Kept(tuple(own), sum(own.values()))
+        return self.kept[shard.key]
 
 
 def target_pool(speech: Iterable[Speech]) -> dict[str, Target]:
@@ -87,7 +124,3 @@ def target_pool(speech: Iterable[Speech]) -> dict[str, Target]:
         speaker: Target(speaker, gender, [c for c in clips if c.utterance.speaker == speaker])
         for speaker, gender in genders(clip.utterance for clip in clips).items()
     }
-
-
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -15,7 +15,7 @@ from vpbench.pipeline.fit_task import Fit
 from vpbench.pipeline.held_out import FOLDS, held_out_trials
 from vpbench.pipeline.setup import Setup
 from vpbench.pipeline.spec import Spec
-from vpbench.pipeline.speech import Shards, Speech, narrowed, shards
+from vpbench.pipeline.speech import Selection, Shards, Speech, shards
 from vpbench.pipeline.targets import TargetPolicy
 from vpbench.protocol.schema import CONTROL
 
@@ -36,7 +36,12 @@ class SpeechPlanner:
         self.setup, self.graph, self.seed = setup, graph, setup.protocol.seed
         self.ranks = ranks
         self.train = shards(setup.corpus.train)
+        self.fit = (
+            self.train if setup.corpus.fit is setup.corpus.train else shards(setup.corpus.fit)
+        )
         self.targets = shards(setup.corpus.targets)
+        self._selections: dict[object, Selection] = {}
+        self._features: dict[tuple[str, ...], Speech] = {}
         self._anonymizers: dict[str, Spec] = {}
         self._train: dict[tuple[str, int], Shards] = {}
         self._encoders: dict[tuple[str, Variant], Spec] = {}
@@ -50,7 +55,7 @@ class SpeechPlanner:
             entry = self.setup.systems[system]
             spec = self.with_fitted_encoders(entry)
             if entry.traits.learns:
-                speech = shards(self.setup.corpus.fit if entry.traits.needs_speech else ())
+                speech = self.fit if entry.traits.needs_speech else ()
                 speech = self._analysed(entry, entry.traits.source_analyses, speech)
                 spec = self.fitted(entry, spec, speech, targets=self._targets_of(system))
             self._anonymizers[system] = spec
@@ -91,8 +96,7 @@ class SpeechPlanner:
         originals: Shards = (),
     ) -> Spec:
         if variant.held_out:
-            ids = {u.id for u in self.setup.corpus.train if u.speaker not in variant.held_out}
-            speech, originals = narrowed(speech, ids), narrowed(originals, ids)
+            speech, originals = map(self._without(variant.held_out).of, (speech, originals))
         role = "fit" if entry.kind == "anonymizer" else "train"
         seed = (self.seed, variant.repeat)
         ranks = self.ranks if entry.traits.spreads else 1
@@ -101,10 +105,21 @@ class SpeechPlanner:
 
     def with_features(self, encoders: Sequence[str], speech: Shards) -> Shards:
         specs, add = self._frozen_parts(encoders), self.graph.add
-        return tuple(
-            replace(part, features={key: add(Features(spec, part)) for key, spec in specs.items()})
-            for part in speech
-        )
+        for part in (part for part in speech if (part.key, *specs) not in self._features):
+            features = {key: add(Features(spec, part)) for key, spec in specs.items()}
+            self._features[part.key, *specs] = replace(part, features=features)
+        return tuple(self._features[part.key, *specs] for part in speech)
+
+    def side(self, trials: Trials, role: str) -> Selection:
+        if (trials.key, role) not in self._selections:
+            self._selections[trials.key, role] = Selection(getattr(trials, role))
+        return self._selections[trials.key, role]
+
+    def _without(self, speakers: frozenset[str]) -> Selection:
+        if speakers not in self._selections:
+            others = (u for u in self.setup.corpus.train if u.speaker not in speakers)
+            self._selections[speakers] = Selection(others)
+        return self._selections[speakers]
 
     def _targets_of(self, system: str) -> Shards:
         entry = self.setup.systems[system]

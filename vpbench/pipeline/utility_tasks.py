@@ -19,7 +19,7 @@ from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
 from vpbench.pipeline.attack_tasks import ESTIMATES
 from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec
-from vpbench.pipeline.speech import RECORDS, Shard, Speech, batches
+from vpbench.pipeline.speech import RECORDS, Shard, Speech
 from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
 from vpbench.plugins.inputs import Array
 
@@ -41,11 +41,10 @@ class Measure(ShardTask):
     def run(self, job: Job) -> None:
         metric = self.spec.plugin(UtilityMetric, job)
         clips, originals = self.speech.clips("trial"), Speech(self.speech.shard).clips("trial")
-        # Clips of like length, so that a batch does not wait for its one long member.
-        order = sorted(range(len(clips)), key=lambda i: clips[i].utterance.seconds)
         records: dict[int, dict[str, object]] = {}
         arrays: dict[str, dict[int, Array]] = defaultdict(dict)
-        for positions in batches(order, metric.batch_size):
+        # Clips of like length, so that a batch does not wait for its one long member.
+        for positions in self.speech.shard.batches(metric.batch_size, by_length=True):
             batch = [clips[i] for i in positions]
             with self.spec.working_on(job, batch):
                 results = metric.measure_batch(batch, [originals[i] for i in positions])

@@ -57,11 +57,17 @@ def registered(kind: str) -> dict[str, list[str]]:
     return dict(sorted(names.items()))
 
 
-def locate(kind: str, use: str, find: Callable[[str], Path], roots: Sequence[Path]) -> Address:
+def locate(
+    kind: str,
+    use: str,
+    find: Callable[[str], Path],
+    roots: Sequence[Path],
+    names_of: Callable[[str], dict[str, list[str]]] = registered,
+) -> Address:
     """`find` resolves a file's path; `roots` are searched for a module that is not installed."""
     where, colon, attribute = use.rpartition(":")
     if not colon:
-        return locate(kind, _registered_as(kind, use), find, ())
+        return locate(kind, _registered_as(kind, use, names_of(kind)), find, ())
     if where.endswith(".py"):
         file = find(where).absolute()
         if not file.is_file():
@@ -75,8 +81,7 @@ def locate(kind: str, use: str, find: Callable[[str], Path], roots: Sequence[Pat
     raise refuse(f"there is no module {where!r}. For a file, write {where}.py:{attribute}")
 
 
-def _registered_as(kind: str, name: str) -> str:
-    names = registered(kind)
+def _registered_as(kind: str, name: str, names: dict[str, list[str]]) -> str:
     if len(values := names.get(name, [])) == 1 and ":" in values[0]:
         return values[0]
     if values:

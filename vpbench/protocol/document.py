@@ -10,7 +10,7 @@ from vpbench.data.text import read_text
 from vpbench.files import matches
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Place, Problems, path_suggestion, refuse, suggestion
-from vpbench.protocol.yaml_text import parse_yaml
+from vpbench.protocol.yaml_text import parse_yaml, refuse_newer
 
 VERSION = 1
 MOST_EXTENDS = 20
@@ -121,9 +121,7 @@ def _read_into(document: Document, file: Path, chain: list[Path], problems: Prob
     values, places = parse_yaml(read_text(file), str(file), problems)
     if not isinstance(values, dict):
         raise refuse("a protocol is a mapping of keys such as `data`", Place(str(file), 1))
-    if isinstance(version := values.get("version"), int) and version > VERSION:
-        message = f"this is a protocol of version {version}, which needs a newer vpbench"
-        raise refuse(message, places["version",])
+    refuse_newer("protocol", VERSION, values, places)
     if (parent := values.pop("extends", None)) is not None:
         place, chain = places["extends",], [*chain, file.resolve()]
         if not isinstance(parent, str):

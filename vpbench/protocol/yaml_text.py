@@ -72,9 +72,8 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
 
     try:
         depth = 0
-        for event in YAML(typ="safe", pure=True).parse(
-            text
-        ):  # composing deep nesting takes quadratic time
+        # Looked at first, since composing deep nesting takes quadratic time.
+        for event in YAML(typ="safe", pure=True).parse(text):
             depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
             if depth > DEEPEST:
                 raise too_big(Place(file, event.start_mark.line + 1))
@@ -86,6 +85,13 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
         raise refuse(f"this is not valid YAML: {reason}", Place(file, mark.line + 1)) from None
     except (YAMLError, ValueError, KeyError) as error:
         raise refuse(f"this is not valid YAML: {error}", Place(file)) from None
+
+
+def refuse_newer(kind: str, newest: int, values: Any, places: dict[Keys, Place]) -> None:
+    version = values.get("version") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > newest:
+        message = f"this is a {kind} of version {version}, which needs a newer vpbench"
+        raise refuse(message, places["version",])
 
 
 def too_big(place: Place) -> InputError:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple
 from functools import cache
 from pathlib import Path
 
@@ -46,4 +45,4 @@ def unpacked(folder: Path, figures: Sequence[Figure]) -> dict[Figure, Array]:
 
 
 def _name(figure: Figure) -> str:
-    return json.dumps(astuple(figure)[:5])
+    return json.dumps(list(vars(figure).values())[:5])

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +73,9 @@ def gather(
         ]
     header = ("system", "stage", "tasks", "seconds", "rtf", "device")
     run.files["timings.csv"] = csv_text(header, ((*row, record.device) for row in timings))
-    run.files["results.csv"] = csv_text(list(Figure.__annotations__), map(astuple, run.figures))
+    run.files["results.csv"] = csv_text(
+        list(Figure.__annotations__), (list(vars(f).values()) for f in run.figures)
+    )
     return run
 
 

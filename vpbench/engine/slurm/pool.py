@@ -33,7 +33,7 @@ class SlurmPool:
         self.queue = Queue(store, site, log)
         self.waiting: dict[str, Task] = {}
         self.out: dict[Slot, list[Task]] = {}
-        self.unfinished_at_start: dict[str, int] = {}
+        self.checkpoints_when_sent: dict[str, int] = {}
         self.lost: Counter[str] = Counter()
         self.changed = self.answered = time.monotonic()
 
@@ -93,7 +93,7 @@ class SlurmPool:
 
     def _is_hopeless(self, key: str) -> bool:
         """A training that wrote a checkpoint may outlast any number of time limits."""
-        before, now = self.unfinished_at_start.get(key, 0), self.store.last_checkpoint(key)
+        before, now = self.checkpoints_when_sent.get(key, 0), self.store.last_checkpoint(key)
         self.lost[key] = 1 if now > before else self.lost[key] + 1
         return now <= before and self.lost[key] > self.site.retries
 
@@ -118,7 +118,7 @@ class SlurmPool:
 
     def _hand_out(self, slot: Slot, tasks: Sequence[Task]) -> None:
         self.out[slot] = [self.waiting.pop(task.key) for task in tasks]
-        self.unfinished_at_start.update((t.key, self.store.last_checkpoint(t.key)) for t in tasks)
+        self.checkpoints_when_sent.update((t.key, self.store.last_checkpoint(t.key)) for t in tasks)
 
 
 def bundled(tasks: Sequence[Task], jobs: int, longest: float) -> list[list[Task]]:

@@ -73,22 +73,22 @@ class Queue:
         except FailedJobError as error:
             raise refuse(f"Slurm refused a job; see to the site file. {error}") from None
 
-    def alive(self) -> dict[Slot, str]:
-        """The ids of this user's jobs for this cache that wait or run."""
+    def alive(self) -> list[Slot]:
+        """This user's jobs for this cache that wait or run."""
         command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}"]
         # Variables such as SQUEUE_STATES would hide jobs.
         environment = {n: value for n, value in os.environ.items() if not n.startswith("SQUEUE_")}
         done = subprocess.run(
-            [*command, "--format=%i %K %j"], capture_output=True, errors="replace", env=environment
+            [*command, "--format=%K %j"], capture_output=True, errors="replace", env=environment
         )
         if done.returncode:
             raise ConnectionError(f"Slurm does not answer: {done.stderr.strip()}")
-        rows = (line.split(" ", 2) for line in done.stdout.splitlines())
-        return {
-            Slot(self.store.jobs / name, int(index) if index.isdigit() else 0): job
-            for job, index, name in rows
+        rows = (line.split(" ", 1) for line in done.stdout.splitlines())
+        return [
+            Slot(self.store.jobs / name, int(index) if index.isdigit() else 0)
+            for index, name in rows
             if name.startswith("vpbench-") and (self.store.jobs / name / TASKS).exists()
-        }
+        ]
 
     def cancel(self, slots: Iterable[Slot]) -> None:
         for name in {slot.folder.name for slot in slots}:

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from vpbench.engine.pool import MOST_THREADS, cores
+from vpbench.engine.pool import training_threads
 from vpbench.engine.task import Demands
 
 Options = dict[str, str | int | bool]
-OURS = ("array", "job-name", "output", "error", "nodes", "ntasks", "ntasks-per-node", "chdir")
-OURS_TOO = ("wrap", "wait", "parsable", "clusters", "gpus", "gpus-per-node", "gpus-per-task")
+OURS = (
+    *("array", "job-name", "output", "error", "nodes", "ntasks", "ntasks-per-node", "chdir"),
+    *("wrap", "wait", "parsable", "clusters", "gpus", "gpus-per-node", "gpus-per-task"),
+)
 
 
 class Site(BaseModel):
@@ -24,7 +26,7 @@ class Site(BaseModel):
     setup: list[str] = []
     jobs: Annotated[int, Field(ge=1, le=1000)] = 50
     job_minutes: Annotated[float, Field(gt=0)] = 10
-    training_cores: Annotated[int, Field(ge=1)] = min(cores(), MOST_THREADS)
+    training_cores: Annotated[int, Field(ge=1)] = training_threads()
     retries: Annotated[int, Field(ge=0)] = 3
 
     @field_validator("cpu", "gpu")
@@ -34,7 +36,7 @@ class Site(BaseModel):
             return None
         named = {name.lstrip("-").replace("_", "-"): value for name, value in options.items()}
         for name, value in named.items():
-            if name in (*OURS, *OURS_TOO):
+            if name in OURS:
                 raise ValueError(f"vpbench sets {name} itself" + "; use gres" * ("gpus" in name))
             if not (re.fullmatch("[a-z][a-z-]+", name) and str(value).isprintable()):
                 raise ValueError(f"{name} must be a long option of sbatch, with one line of text")
