@@ -17,7 +17,7 @@ from stages import Bench
 
 from vpbench.engine.pool import cores
 
-STAGES = ("mcadams", "eer", "score", "wer", "ecapa", "overhead", "start", "scale", "check")
+STAGES = ("mcadams", "eer", "score", "wer", "ecapa", "overhead", "start", "scale", "check", "limit")
 HEADER = ("Stage", "vpbench", "Beside", "Ratio", "Peak GB", "Answer")
 
 

@@ -22,6 +22,7 @@ from vpbench.models.whisper import encoder_layers, load_whisper, log_mel
 from vpbench.models.whitening import Whitening
 from vpbench.plugins.contracts import unit
 from vpbench_attackers.encoders.ecapa import ECAPA
+from vpbench_attackers.encoders.ecapa_tdnn import EcapaTdnn
 from vpbench_attackers.encoders.ge2e import GE2E
 from vpbench_attackers.encoders.harmonics import Harmonics, levinson
 from vpbench_attackers.encoders.pretrained_speechbrain import SpeechBrain
@@ -92,6 +93,20 @@ def test_an_embedding_does_not_depend_on_batch_mates_or_on_what_came_before(enco
     with torch.no_grad():
         together = encoder.embed_tensor(torch.from_numpy(np.stack([first.audio, mate]))).numpy()
     assert unit(together[0]) @ unit(alone) > 0.9999
+
+
+def test_our_ecapa_has_the_weights_outputs_and_gradients_of_speechbrains():
+    def state_after_a_step(kind):
+        torch.manual_seed(0)
+        network = kind(80, channels=[16, 16, 16, 16, 48], lin_neurons=24).double()
+        inputs, direction = torch.randn(5, 37, 80).double(), torch.randn(5, 1, 24)
+        (network(inputs) * direction).sum().backward()
+        gradients = {f"{name}.grad": p.grad for name, p in network.named_parameters()}
+        return network.state_dict() | gradients | {"output": network.eval()(inputs[:1, :9])}
+
+    torch.testing.assert_close(
+        *map(state_after_a_step, (EcapaTdnn, ECAPA_TDNN)), atol=1e-4, rtol=1e-4
+    )
 
 
 def test_turning_the_volume_down_is_no_disguise(encoder, speech, tmp_path):

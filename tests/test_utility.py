@@ -7,6 +7,7 @@ import pytest
 import torch
 import whisper
 from huggingface_hub import snapshot_download
+from torch.nn.functional import gelu
 from transformers import WhisperForConditionalGeneration
 
 from conftest import figure
@@ -18,6 +19,7 @@ from vpbench.metrics.pitch import pitch_correlation
 from vpbench.metrics.snr import snr
 from vpbench.metrics.stoi import stoi
 from vpbench.metrics.wer import WER, windows
+from vpbench.models.greedy_whisper import _stem, transcribe
 from vpbench.models.whisper import check_whisper, load_whisper
 
 
@@ -79,6 +81,27 @@ def test_speech_beyond_30_seconds_is_heard_to_its_end(wer, real_speech):
     assert np.array_equal(np.concatenate(pieces), audio)
     errors = wer.compare("wer", text, wer.transcribe([audio])[0])["wer"]
     assert errors.count / errors.total < 30
+
+
+def test_our_decoder_says_what_whispers_own_says_whatever_the_batch(wer, real_speech):
+    """They end at different steps: by themselves, at their limits, and one has a full window."""
+    model, long = wer.recogniser, np.concatenate([audio for audio, _ in real_speech] * 3)
+    pieces, limits = [real_speech[0][0], long[: 30 * 16000], real_speech[1][0][:9000]], [60, 9, 12]
+    expected = []
+    for piece, limit in zip(pieces, limits, strict=True):
+        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(piece))
+        options = {"language": "en", "without_timestamps": True, "fp16": False}
+        expected.append(whisper.decode(model, mel, sample_len=limit, **options).text)
+    assert [text.strip() for text in transcribe(model, pieces, "en", limits)] == expected
+    assert all(expected)
+
+
+@pytest.mark.parametrize("samples", [1, 30_000, 30_199, 478_521, 478_841, 480_000])
+def test_copying_the_paddings_frame_gives_the_stem_of_the_whole_window(wer, speech, samples):
+    encoder, piece = wer.recogniser.encoder, np.resize(speech[8000:12000], samples)
+    mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(piece))[None]
+    stem = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).mT + encoder.positional_embedding
+    assert torch.allclose(_stem(wer.recogniser, piece, torch.float32), stem, atol=1e-4)
 
 
 def test_without_a_transcript_the_metric_has_another_name(wer, speech, tmp_path):
