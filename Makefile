@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-long lint
 
 install: .venv/installed
 
@@ -17,6 +17,9 @@ demo: install
 test: install
 	$(BIN)/python -m compileall -q vpbench anonymizers attackers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-long: install
+	$(BIN)/pytest -m long
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from conftest import ROOT
 from vpbench.engine.store import RECEIPT
 
 TRAINED = {"t": {"use": "quick.py:Centred", "encoder": "spectrum"}}
@@ -88,9 +89,17 @@ def test_two_runs_share_a_cache_and_do_each_task_once(project):
     assert (project.folder / "calls").stat().st_size == 2 * needed
 
 
-def test_runs_killed_at_random_moments_resume_to_the_same_results(project):
-    """Set VPBENCH_KILLS for more of them."""
+@pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.long)])
+def test_runs_killed_at_random_moments_resume_to_the_same_results(project, kills):
     project.extend(anonymizers={"mix": "quick.py:Mix"}, attackers=TRAINED)
+    if kills > 2:  # with built-in plugins, and trainings that write checkpoints
+        shutil.copy(ROOT / "tests" / "plugins" / "steady.py", project.folder)
+        project.extend(
+            encoders={"small": "steady.py:Small"},
+            anonymizers={"mix": "quick.py:Mix", "mcadams": "mcadams"},
+            attackers=TRAINED | {"grl": {"use": "grl", "encoder": "small", "purify": ["noise"]}},
+            utility={"snr": "snr"},
+        )
 
     def start(name):
         return project.start("run", "protocol.yaml", "--out", name, "--cache", f"{name}.cache")
@@ -99,7 +108,6 @@ def test_runs_killed_at_random_moments_resume_to_the_same_results(project):
     assert start("whole").wait(120) == 0
     seconds, rng = time.monotonic() - begun, random.Random(0)
     expected = (project.folder / "whole" / "results.csv").read_text()
-    kills = int(os.environ.get("VPBENCH_KILLS", 2))
     for i in range(kills):
         latest = seconds * (i + rng.random()) / kills
         while True:  # again and sooner, if it ended before the kill

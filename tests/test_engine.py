@@ -49,7 +49,7 @@ def test_results_depend_on_the_seed_and_not_on_jobs_hashing_or_shards(project, m
     assert (project.run().folder / "results.csv").read_text() == first
 
 
-def test_a_killed_run_resumes_with_the_same_results_and_redoes_only_shards_in_flight(project):
+def test_a_killed_run_resumes_with_the_same_results_and_redoes_only_the_batch_in_flight(project):
     project.write("slow.py", SLOW)
     trained = {"use": "quick.py:Centred", "encoder": "spectrum", "copies": 2}
     project.extend(anonymizers={"slow": "slow.py:slow"}, attackers={"t": trained})
@@ -67,9 +67,11 @@ def test_a_killed_run_resumes_with_the_same_results_and_redoes_only_shards_in_fl
     at_death = calls.stat().st_size
     time.sleep(0.3)
     assert calls.stat().st_size == at_death < needed, "a worker outlived the run"
+    for file in sorted(project.cache.glob("work/*/scratch/*.flac"))[:1]:  # as a power cut may
+        file.write_bytes(file.read_bytes()[:100])
     assert project.cli("run", "protocol.yaml", "--out", "killed").returncode == 0
     assert (project.folder / "killed" / "results.csv").read_text() == expected
-    assert needed <= calls.stat().st_size <= needed + speech.GROUP_UTTERANCES
+    assert needed <= calls.stat().st_size <= needed + 2
 
 
 def test_a_deleted_or_damaged_cache_file_is_made_again(project):

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from vpbench import Utterance
 from vpbench.pipeline import attack_plan, speech
-from vpbench.pipeline.array_file import array_file
+from vpbench.pipeline.tasks.array_file import array_file
 
 
 def utterances(lengths):

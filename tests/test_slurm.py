@@ -1,5 +1,6 @@
 """--executor slurm, on a real Slurm that listens on loopback alone."""
 
+import json
 import os
 import shutil
 import signal
@@ -127,6 +128,27 @@ def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(
     assert driver.wait(120) == 0, driver.stderr.read()
     assert len(set(calls.read_text().split())) == 3
     assert (project.folder / "far" / "results.csv").read_text() == expected
+
+
+@pytest.mark.long
+def test_the_demo_gives_the_local_results_also_with_a_job_cancelled_midway(slurm, project):
+    def start(name, *options):
+        return project.start("run", "demo", "--out", name, "--cache", f"{name}.cache", *options)
+
+    def results(name, driver):
+        errors = driver.communicate(timeout=1800)[1]
+        assert driver.returncode == 0, errors
+        return (project.folder / name / "results.csv").read_text()
+
+    expected = results("local", start("local"))
+    assert results("slurm", start("slurm", "--executor", "slurm")) == expected
+    driver, cache = start("cancelled", "--executor", "slurm"), project.folder / "cancelled.cache"
+    until(lambda: list(cache.glob("work/*/scratch/3.flac")), 900)
+    running = ask("squeue", "-h", "-r", "-t", "running", "-o", "%A")
+    ask("scancel", running[0])
+    assert results("cancelled", driver) == expected
+    sent = sum(len(json.loads(file.read_text())) for file in cache.glob("slurm/*/tasks.json"))
+    assert sent == len(list(cache.glob("slurm/*/[0-9]*.json"))) + 1, "one job should be lost"
 
 
 def test_a_failure_is_its_systems_alone_and_a_job_that_never_ends_well_is_given_up(slurm, project):

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from vpbench import Anonymizer, Audio, Clip
 from vpbench.data.audio import AudioError, read_audio, verify_audio, write_audio
-from vpbench.plugins.options import CommandLine
+from vpbench.plugins.options import CommandLine, default_timeout
 from vpbench.problems import some
 
 PLACEHOLDERS = ("{manifest}", "{input}", "{output}")
@@ -22,14 +22,14 @@ TAIL_BYTES = 600
 
 @dataclass
 class Command(Anonymizer):
-    """Runs a program on each shard of utterances, with no shell, in the protocol's folder.
+    """Runs a program on each batch of utterances, with no shell, in the protocol's folder.
 
     args: the program and its arguments. {input} becomes a folder of WAV files, {output} the folder
         for files of the same names, and {manifest} a JSON Lines file that lists both.
     targeted: draws a target speaker for each utterance, which the manifest gives.
     depends_on: files and folders that the output depends on, beyond the files among `args`.
     env: variables to add to its environment.
-    timeout: seconds for one shard. By default 60 times the audio's length, and at least 300.
+    timeout: seconds for one batch. By default 60 times the audio's length, and at least 300.
     """
 
     args: CommandLine
@@ -38,7 +38,7 @@ class Command(Anonymizer):
     env: dict[str, str] = field(default_factory=dict)
     timeout: Annotated[float, Field(gt=0)] | None = None
 
-    batch_size = 1000  # a whole shard, so that the program starts seldom
+    batch_size = 1000  # as many as the runner gives, so that the program starts seldom
 
     def __post_init__(self) -> None:
         given = {name for name in PLACEHOLDERS if any(name in word for word in self.args.words)}
@@ -54,7 +54,7 @@ class Command(Anonymizer):
         with tempfile.TemporaryDirectory(prefix="vpbench-") as name:
             folder = Path(name)
             _lay_out(folder, clips)
-            seconds = self.timeout or max(300, 60 * sum(c.utterance.seconds for c in clips))
+            seconds = self.timeout or default_timeout(sum(c.utterance.seconds for c in clips))
             outputs = [folder / "output" / f"{i}.wav" for i in range(len(clips))]
             if fault := self._run(folder, seconds) or _output_fault(outputs, clips):
                 said = _tail(folder / "errors") or "(nothing)"

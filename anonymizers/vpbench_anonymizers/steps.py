@@ -6,27 +6,23 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from torch import Tensor, nn
 
 from vpbench import Training
 from vpbench.training import ranks
 from vpbench.training.checkpoint import Checkpoint
+from vpbench.training.recipe import Settings
 
 LOG_ROWS = 100
 
 
-class Schedule(BaseModel):
+class Schedule(Settings):
     """An anonymizer's `train` option. What is left out is the method's default."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     steps: Annotated[int, Field(ge=1)] | None = None
     batch: Annotated[int, Field(ge=2)] = 64
     rate: Annotated[float, Field(gt=0)] = 1e-3
-
-    def over(self, preset: "Schedule") -> "Schedule":
-        return preset.model_copy(update=self.model_dump(exclude_unset=True))
 
     def steps_for(self, chunks: float, passes: int) -> int:
         """If none are given, enough for that many passes over that many chunks."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vpbench.data.audio import Part
 from vpbench.data.locations import Locator
-from vpbench.data.text import Keyed, fields, read_keyed, read_pairs
+from vpbench.data.text import ByKey, fields, read_keyed, read_pairs
 from vpbench.data.utterance import Listed, Utterance, parse_gender
 from vpbench.problems import Place, Problems, refuse
 
@@ -15,7 +15,7 @@ def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
     """utt2dur and spk2utt are not read, since they follow from the rest."""
     if absent := [name for name in ("wav.scp", "utt2spk") if not (folder / name).is_file()]:
         raise refuse(f"{folder} is no Kaldi directory: it has no {' and no '.join(absent)}")
-    files: dict[str, Keyed] = {}
+    files: dict[str, ByKey] = {}
     problems = Problems()
     speaker_of = {}
     with problems.collect():

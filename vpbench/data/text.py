@@ -11,7 +11,7 @@ from pathlib import Path
 from vpbench.problems import Place, Problems, refuse
 
 #: By the first word of a line: the rest, and where it stands.
-Keyed = dict[str, tuple[str, Place]]
+ByKey = dict[str, tuple[str, Place]]
 
 
 def read_text(path: Path) -> str:
@@ -77,9 +77,9 @@ def splitter(first: str) -> Callable[[str], list[str]]:
     return split
 
 
-def read_keyed(path: Path, *, whole: bool = False, ids: Container[str] | None = None) -> Keyed:
+def read_keyed(path: Path, *, whole: bool = False, ids: Container[str] | None = None) -> ByKey:
     """With `whole`, the key is the line. Else one with spaces ends at a tab, if `ids` has it."""
-    found: Keyed = {}
+    found: ByKey = {}
     problems = Problems()
     for line, place in read_lines(path):
         key, tab, _ = (line, "\t", "") if whole else line.partition("\t")

@@ -17,15 +17,15 @@ from vpbench.data.audio import SAMPLE_RATE, read_audio, write_audio
 from vpbench.engine.task import Task
 from vpbench.files import read_json
 from vpbench.kit.lookup import find_plugin
-from vpbench.pipeline.attack_tasks import VALUES, Embed, Fuse, Score
-from vpbench.pipeline.audio_tasks import Anonymize, Purify
 from vpbench.pipeline.inspection import import_options
 from vpbench.pipeline.machine import Machine
 from vpbench.pipeline.plan import plan_system
 from vpbench.pipeline.setup import set_up
 from vpbench.pipeline.speech import RECORDS
 from vpbench.pipeline.speech_plan import SpeechPlanner
-from vpbench.pipeline.utility_tasks import ARRAYS, Measure
+from vpbench.pipeline.tasks.attack import VALUES, Embed, Fuse, Score
+from vpbench.pipeline.tasks.audio import Anonymize, Purify
+from vpbench.pipeline.tasks.utility import ARRAYS, Measure
 from vpbench.plugins.options import REQUIRED
 from vpbench.problems import Place, Problems, some
 from vpbench.protocol.document import BUNDLED, Document

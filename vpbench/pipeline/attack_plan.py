@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Output
-from vpbench.pipeline.attack_tasks import Embed, Fuse, Score
-from vpbench.pipeline.audio_tasks import Purify
 from vpbench.pipeline.entry import Entry
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import Shards, Speech
 from vpbench.pipeline.speech_plan import SpeechPlanner, Variant
+from vpbench.pipeline.tasks.attack import Embed, Fuse, Score
+from vpbench.pipeline.tasks.audio import Purify
 from vpbench.protocol.schema import CONTROL
 
 EMBEDDED_SECONDS = 600  # of speech in one task, unless a shard has more

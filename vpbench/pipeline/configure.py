@@ -17,7 +17,7 @@ from vpbench.pipeline.entry import Entry, purifier_entry
 from vpbench.pipeline.entry_files import EntryFiles
 from vpbench.pipeline.inspection import ANSWER, Check, Inspect, Inspection, Listing, Traits
 from vpbench.pipeline.machine import Machine
-from vpbench.pipeline.spec import Recipe, Spec
+from vpbench.pipeline.spec import Blueprint, Spec
 from vpbench.plugins.marks import FILE, SETUP
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import Address, locate, registered
@@ -115,8 +115,8 @@ class Configurer:
                     declared = (*entry.traits.source_analyses, *entry.traits.target_analyses)
                     analyses = tuple(analysis.identity for analysis in declared)
                     marks = _marks(entry, task.spec)
-                    recipe = replace(task.spec.recipe, marks=marks, analyses=analyses)
-                    entry.spec = replace(task.spec, identity=identity, recipe=recipe)
+                    blueprint = replace(task.spec.blueprint, marks=marks, analyses=analyses)
+                    entry.spec = replace(task.spec, identity=identity, blueprint=blueprint)
             elif entry.kind == "anonymizer" and not result.problems:
                 entry.broken = result.message
             else:
@@ -148,12 +148,14 @@ class Configurer:
         code = (own, sorted(files.values()), inspection.libraries)
         timeout = inspection.runner.get("timeout", math.inf if inspection.commands else None)
         folder = self.files.folder(entry)
-        recipe = Recipe(entry.name, address, task.source, task.options, paths, timeout, folder)
-        recipe = replace(
-            recipe, hashes={p: entry.file_hashes[written] for written, p in paths.items()}
+        blueprint = Blueprint(
+            entry.name, address, task.source, task.options, paths, timeout, folder
+        )
+        blueprint = replace(
+            blueprint, hashes={p: entry.file_hashes[written] for written, p in paths.items()}
         )
         identity = digest(code, options, *([entry.file_hashes] if inspection.commands else []))
-        return Spec(identity, recipe, self.gpu and "torch" in task.source.libraries)
+        return Spec(identity, blueprint, self.gpu and "torch" in task.source.libraries)
 
     def _report(self, entry: Entry, failure: Failure) -> None:
         place = self.document.place(*entry.keys)
@@ -177,8 +179,8 @@ def _portable_options(entry: Entry) -> dict[str, Any]:
 
 def _marks(entry: Entry, spec: Spec) -> tuple[str, ...]:
     files = sorted(entry.file_hashes.values())
-    inner = [mark for encoder in spec.encoders.values() for mark in encoder.recipe.marks]
-    setup = digest(spec.recipe.address.attribute, _portable_options(entry), files, inner)
+    inner = [mark for encoder in spec.encoders.values() for mark in encoder.blueprint.marks]
+    setup = digest(spec.blueprint.address.attribute, _portable_options(entry), files, inner)
     inner = [mark for mark in inner if mark.startswith(FILE)]
     return (SETUP + setup, *(FILE + hashed for hashed in files + entry.weight_hashes), *inner)
 

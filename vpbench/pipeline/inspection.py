@@ -19,12 +19,13 @@ from pydantic_core import to_jsonable_python
 
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.keys import Keyed, digest
-from vpbench.pipeline.analysis_task import Declared, declare
-from vpbench.pipeline.spec import SHORTEST_TIMEOUT, Spec
+from vpbench.pipeline.spec import Spec
+from vpbench.pipeline.tasks.analysis import Declared, declare
 from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.inputs import Data
 from vpbench.plugins.options import (
+    SHORTEST_TIMEOUT,
     CommandLine,
     Inline,
     Option,
@@ -171,7 +172,7 @@ class Check(Task):
 
     def run(self, job: Job) -> None:
         data = self.listing.data if self.listing else Data()
-        with job.step("loading", max(2 * SHORTEST_TIMEOUT, self.spec.recipe.timeout or 0)):
+        with self.spec.loading(job):
             try:
                 plugin = self.spec.build("cpu")
                 files = list(plugin.files())
@@ -190,9 +191,9 @@ class Check(Task):
             has_targets = plugin.converts or plugin.names_targets
             traits.changes_voice = has_targets if declared is None else declared
             traits.exports, traits.marks = plugin.exports, list(plugin._marks)
-            recipe = self.spec.recipe
-            traits.source_analyses = [declare(a, recipe) for a in plugin.source_analyses]
-            traits.target_analyses = [declare(a, recipe) for a in plugin.target_analyses]
+            blueprint = self.spec.blueprint
+            traits.source_analyses = [declare(a, blueprint) for a in plugin.source_analyses]
+            traits.target_analyses = [declare(a, blueprint) for a in plugin.target_analyses]
             traits.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Encoder):
             traits.has_features = plugin.has_features

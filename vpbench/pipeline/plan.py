@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from vpbench.engine.task import Output
 from vpbench.pipeline.attack_plan import AttackPlanner
-from vpbench.pipeline.attack_tasks import SummariseScores
-from vpbench.pipeline.audio_tasks import DescribeAudio
 from vpbench.pipeline.speech import Shards, shards
 from vpbench.pipeline.speech_plan import SpeechPlanner
-from vpbench.pipeline.training_task import SummariseTraining
-from vpbench.pipeline.utility_tasks import Measure, SummariseMeasures
+from vpbench.pipeline.tasks.attack import SummariseScores
+from vpbench.pipeline.tasks.audio import DescribeAudio
+from vpbench.pipeline.tasks.training import SummariseTraining
+from vpbench.pipeline.tasks.utility import Measure, SummariseMeasures
 
 CONDITIONS = ("deid", "unlink")
 

@@ -5,7 +5,7 @@ import random
 import sys
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,21 +17,28 @@ from vpbench.engine.task import Demands, Job, Output
 from vpbench.keys import Keyed
 from vpbench.plugins.contracts import Anonymizer, Encoder, Fittable, Plugin
 from vpbench.plugins.inputs import Clip
-from vpbench.plugins.options import CommandLine, Inline, Reference, options_of, transform, validate
+from vpbench.plugins.options import (
+    SHORTEST_TIMEOUT,
+    CommandLine,
+    Inline,
+    Reference,
+    default_timeout,
+    options_of,
+    transform,
+    validate,
+)
 from vpbench.plugins.registry import KINDS, Address, load
 from vpbench.plugins.source import Source
 
 KEPT_LOADED = 3
 MOST_NAMED = 8
-SHORTEST_TIMEOUT = 300
-TIMEOUT_PER_AUDIO_SECOND = 60
 
 P = TypeVar("P", bound=Plugin)
 _loaded: OrderedDict[tuple[str, str], Plugin] = OrderedDict()
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Blueprint:
     """How to construct a plugin here. `paths` maps each path as written to where it was found.
 
     `folder` is that of the protocol. `marks` are an encoder's; see plugins/marks.py.
@@ -58,21 +65,21 @@ class Spec(Keyed):
     """
 
     identity: str
-    recipe: Recipe = field(compare=False)
+    blueprint: Blueprint = field(compare=False)
     gpu: bool = False
     encoders: Mapping[str, "Spec"] = field(default_factory=dict)
     parts: Mapping[str, "Spec"] = field(default_factory=dict)
     state: Output | None = None
 
     def demands(self, verb: str, seconds: float, size: float = 0) -> Demands:
-        label, gpu = f"{verb} {self.recipe.name}", any(spec.gpu for spec in self._family)
+        label, gpu = f"{verb} {self.blueprint.name}", any(spec.gpu for spec in self._family)
         return Demands(label, seconds, gpu, isolation=self._isolation, size=size)
 
     @contextmanager
     def working_on(self, job: Job, clips: Sequence[Clip]) -> Iterator[None]:
         """Names the utterances in any failure, and seeds code that ignores `clip.rng`."""
         seconds = sum(clip.utterance.seconds for clip in clips)
-        limit = self.recipe.timeout or max(SHORTEST_TIMEOUT, TIMEOUT_PER_AUDIO_SECOND * seconds)
+        limit = self.blueprint.timeout or default_timeout(seconds)
         ids = [clip.utterance.id for clip in clips]
         few = len(ids) <= MOST_NAMED
         doing = f"utterance {' or '.join(ids)}" if few else f"utterances {ids[0]} to {ids[-1]}"
@@ -80,11 +87,14 @@ class Spec(Keyed):
             seed_globals(clips[0]._seed)
             yield
 
+    def loading(self, job: Job) -> AbstractContextManager[None]:
+        return job.step("loading", max(2 * SHORTEST_TIMEOUT, self.blueprint.timeout or 0))
+
     def plugin(self, kind: type[P], job: Job) -> P:
         """The plugin, kept in this process for its next shard."""
         key = (self.key, job.device)
         if key not in _loaded:
-            with job.step("loading", max(2 * SHORTEST_TIMEOUT, self.recipe.timeout or 0)):
+            with self.loading(job):
                 _loaded[key] = self.build(job.device)
         _loaded.move_to_end(key)
         while len(_loaded) > KEPT_LOADED:
@@ -95,40 +105,40 @@ class Spec(Keyed):
         return plugin
 
     def build(self, device: str) -> Plugin:
-        recipe = self.recipe
-        if not recipe.source.unchanged():
-            raise RuntimeError(f"the source of {recipe.name} changed during the run; run again")
-        if "torch" in recipe.source.libraries:
+        blueprint = self.blueprint
+        if not blueprint.source.unchanged():
+            raise RuntimeError(f"the source of {blueprint.name} changed during the run; run again")
+        if "torch" in blueprint.source.libraries:
             importlib.import_module("torch")  # so that it is seeded, also if imported on first use
 
         def resolve(value: object) -> object:
             if isinstance(value, Reference):
                 return self.encoders[value.name].build(device)
             if isinstance(value, CommandLine):
-                return CommandLine(value.words, recipe.folder)
+                return CommandLine(value.words, blueprint.folder)
             if isinstance(value, Inline):
                 return self.parts[value.text].build(device)
-            return recipe.paths[str(value)] if isinstance(value, Path) else value
+            return blueprint.paths[str(value)] if isinstance(value, Path) else value
 
-        target = load(recipe.address)
-        options = options_of(recipe.address.kind, target)
+        target = load(blueprint.address)
+        options = options_of(blueprint.address.kind, target)
         values = {
             name: transform(value, resolve)
-            for name, value in validate(options, recipe.options).items()
+            for name, value in validate(options, blueprint.options).items()
             if not options[name].runner
         }
         seed_globals(0)
-        wrapper: Any = KINDS[recipe.address.kind].wrapper
+        wrapper: Any = KINDS[blueprint.address.kind].wrapper
         plugin: Plugin = target(**values) if isinstance(target, type) else wrapper(target, values)
         # Not plain assignment, so that a plugin may be a frozen dataclass.
         vars(plugin)["device"] = device if self.gpu else "cpu"
         if isinstance(plugin, Encoder):
             vars(plugin).update(
-                _features_key=self.identity, _entry_name=recipe.name, _marks=recipe.marks
+                _features_key=self.identity, _entry_name=blueprint.name, _marks=blueprint.marks
             )
         if isinstance(plugin, Anonymizer):
             declared = (*plugin.source_analyses, *plugin.target_analyses)
-            for analysis, identity in zip(declared, recipe.analyses, strict=False):
+            for analysis, identity in zip(declared, blueprint.analyses, strict=False):
                 vars(analysis).update(_features_key=identity, device=plugin.device)
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
@@ -137,8 +147,10 @@ class Spec(Keyed):
     @cached_property
     def _isolation(self) -> str:
         """Loose files from two folders may both import a `model.py`, so they share no process."""
-        roots = sorted({spec.recipe.address.root or "" for spec in self._family} - {""})
-        return ":".join(roots + ([] if self.recipe.address.module else [self.recipe.address.file]))
+        roots = sorted({spec.blueprint.address.root or "" for spec in self._family} - {""})
+        return ":".join(
+            roots + ([] if self.blueprint.address.module else [self.blueprint.address.file])
+        )
 
     @cached_property
     def _family(self) -> list["Spec"]:

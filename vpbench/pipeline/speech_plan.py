@@ -7,16 +7,16 @@ from functools import cached_property
 from vpbench.data.trials import Trials
 from vpbench.engine.graph import Graph
 from vpbench.engine.task import Output
-from vpbench.pipeline.analysis_task import Analyse, Declared
-from vpbench.pipeline.attack_tasks import Features
-from vpbench.pipeline.audio_tasks import Anonymize
 from vpbench.pipeline.entry import Entry
-from vpbench.pipeline.fit_task import Fit
 from vpbench.pipeline.held_out import FOLDS, held_out_trials
 from vpbench.pipeline.setup import Setup
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import Selection, Shards, Speech, shards
 from vpbench.pipeline.targets import TargetPolicy
+from vpbench.pipeline.tasks.analysis import Analyse, Declared
+from vpbench.pipeline.tasks.attack import Features
+from vpbench.pipeline.tasks.audio import Anonymize
+from vpbench.pipeline.tasks.fit import Fit
 from vpbench.protocol.schema import CONTROL
 
 

@@ -18,6 +18,7 @@ from vpbench.plugins.registry import KINDS
 from vpbench.problems import refuse
 
 REQUIRED = inspect.Parameter.empty
+SHORTEST_TIMEOUT = 300
 STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, validate_default=False)
 
 
@@ -85,6 +86,11 @@ CONVERTER_OPTIONS = {
     "targets": Option(str, "random", True),
     "level": Option(Literal["utterance", "speaker"], "utterance", True),
 }
+
+
+def default_timeout(seconds: float) -> float:
+    """For that much audio."""
+    return max(SHORTEST_TIMEOUT, 60 * seconds)
 
 
 def options_of(kind: str, plugin: Any) -> dict[str, Option]:

@@ -15,9 +15,9 @@ from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
 from vpbench.files import read_json
 from vpbench.keys import digest
-from vpbench.pipeline.attack_tasks import ESTIMATES
-from vpbench.pipeline.fit_task import LOG
 from vpbench.pipeline.plan import SystemPlan
+from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.fit import LOG
 from vpbench.plugins.inputs import Array
 from vpbench.report.record import AudioFacts, Figure, Record
 

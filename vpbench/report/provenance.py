@@ -49,11 +49,11 @@ def describe(setup: Setup, device: str, ranks: int) -> Record:
 
 
 def _plugin(entry: Entry) -> PluginFacts:
-    own = entry.spec.recipe.marks if entry.kind == "encoder" and entry.spec else ()
+    own = entry.spec.blueprint.marks if entry.kind == "encoder" and entry.spec else ()
     return PluginFacts(
         use=entry.values["use"],
         options=entry.inspection.options | entry.runner,
-        source=digest(sorted(entry.spec.recipe.source.files.values())) if entry.spec else "",
+        source=digest(sorted(entry.spec.blueprint.source.files.values())) if entry.spec else "",
         libraries=entry.inspection.libraries,
         files=entry.file_hashes,
         encoders=entry.encoders,

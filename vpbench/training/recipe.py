@@ -1,17 +1,25 @@
 """The settings of a training: an encoder's `train` option, and an attacker's objective."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Recipe(BaseModel):
-    """Adam on AAM-softmax. docs/attackers.md explains the keys."""
+class Settings(BaseModel):
+    """A `train` option, of which a protocol gives only the keys that differ from a preset."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def over(self, preset: Self) -> Self:
+        """The preset, with the keys that were given here."""
+        return preset.model_copy(update=self.model_dump(exclude_unset=True))
+
+
+class Recipe(Settings):
+    """Adam on AAM-softmax. docs/attackers.md explains the keys."""
 
     epochs: Annotated[int, Field(ge=1)] = 10
     batch: Annotated[int, Field(ge=2)] = 32
@@ -24,10 +32,6 @@ class Recipe(BaseModel):
     scale: Positive = 30.0
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     keep: Literal["last", "best"] = "last"
-
-    def over(self, preset: "Recipe") -> "Recipe":
-        """The preset, with the keys that were given here."""
-        return preset.model_copy(update=self.model_dump(exclude_unset=True))
 
     def rate_at(self, step: int, steps: int) -> float:
         """One triangle over the run that peaks after a fifth, or triangles of `half_cycle`."""

@@ -32,9 +32,8 @@ class Opponents:
 
 def similarity(ours: Embeddings, theirs: Embeddings) -> Tensor:
     """[batch]: the cosine, averaged over the encoders."""
-    return torch.stack([cosine_similarity(*pair) for pair in zip(ours, theirs, strict=True)]).mean(
-        0
-    )
+    cosines = [cosine_similarity(*pair) for pair in zip(ours, theirs, strict=True)]
+    return torch.stack(cosines).mean(dim=0)
 
 
 def _fault(encoder: Encoder) -> str | None:

@@ -15,7 +15,7 @@ from vpbench.training.muon import Muon
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import Embeddings, similarity
 from vpbench_anonymizers.adversarial.pieces import in_pieces
-from vpbench_anonymizers.adversarial.schedule import train
+from vpbench_anonymizers.adversarial.training import train
 from vpbench_anonymizers.batch_mean.generator import Generator
 from vpbench_anonymizers.batch_mean.loudness import perceptual_loss
 from vpbench_anonymizers.steps import Schedule

@@ -15,7 +15,7 @@ from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
 from vpbench.models.frames import FrameModel, FramesModel, frames_faults
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import similarity
-from vpbench_anonymizers.adversarial.schedule import steps_for, train
+from vpbench_anonymizers.adversarial.training import steps_for, train
 from vpbench_anonymizers.steps import Schedule
 from vpbench_anonymizers.v_cloak.masking import masking_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import (

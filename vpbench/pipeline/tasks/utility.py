@@ -15,11 +15,11 @@ from vpbench.data.utterance import Utterance
 from vpbench.engine.task import Demands, Job, Output, Task
 from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import Estimate, ratio_estimates
-from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
-from vpbench.pipeline.attack_tasks import ESTIMATES
-from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec
 from vpbench.pipeline.speech import RECORDS, Shard, Speech
+from vpbench.pipeline.tasks.answers import ContractError, finite_array, one_for_each
+from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
 from vpbench.plugins.inputs import Array
 

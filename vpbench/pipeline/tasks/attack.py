@@ -11,11 +11,11 @@ from vpbench.data.trials import Trials
 from vpbench.engine.task import Demands, Job, Output, Task
 from vpbench.files import write_json
 from vpbench.metrics.intervals import Estimate, eer_estimates
-from vpbench.pipeline.analysis_task import store_features
-from vpbench.pipeline.answers import ContractError, finite_array, one_for_each
-from vpbench.pipeline.shard_task import ShardTask
 from vpbench.pipeline.spec import Spec, seed_globals
 from vpbench.pipeline.speech import Shards
+from vpbench.pipeline.tasks.analysis import store_features
+from vpbench.pipeline.tasks.answers import ContractError, finite_array, one_for_each
+from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
 from vpbench.plugins.inputs import Array
 

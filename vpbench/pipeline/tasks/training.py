@@ -10,9 +10,9 @@ import numpy as np
 from vpbench.engine.task import Job, Output, Task
 from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import Estimate, ratio_estimates
-from vpbench.pipeline.attack_tasks import ESTIMATES
-from vpbench.pipeline.fit_task import LOG
 from vpbench.pipeline.speech import Shards
+from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.fit import LOG
 from vpbench.protocol.layout import SKILLS, TRAINING_FIGURES
 from vpbench.training.validation import load_errors
 

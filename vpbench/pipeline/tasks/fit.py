@@ -6,9 +6,9 @@ from typing import ClassVar
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.files import write_json
 from vpbench.keys import seed_of
-from vpbench.pipeline.rank_processes import in_ranks
 from vpbench.pipeline.spec import Spec, prepare_torch, seed_globals
 from vpbench.pipeline.speech import Speech, target_pool
+from vpbench.pipeline.tasks.rank_processes import in_ranks
 from vpbench.plugins.contracts import Fittable
 from vpbench.plugins.inputs import Training
 
@@ -32,7 +32,7 @@ class Fit(Task):
     @property
     def demands(self) -> Demands:
         seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
-        if self.spec.recipe.address.kind in ("anonymizer", "purifier"):
+        if self.spec.blueprint.address.kind in ("anonymizer", "purifier"):
             seconds += 100
         demands = self.spec.demands("fitting", seconds)
         return replace(demands, parallel=self.parallel and not demands.gpu, ranks=self.ranks)

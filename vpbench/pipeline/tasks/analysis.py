@@ -9,10 +9,10 @@ from typing import ClassVar
 from vpbench.engine.task import Demands, Job, Task
 from vpbench.files import read_json, sha256, walk, write_json
 from vpbench.keys import digest
-from vpbench.pipeline.answers import finite_array
-from vpbench.pipeline.array_file import array_file
-from vpbench.pipeline.spec import Recipe, Spec
+from vpbench.pipeline.spec import Blueprint, Spec
 from vpbench.pipeline.speech import FEATURES, Speech
+from vpbench.pipeline.tasks.answers import finite_array
+from vpbench.pipeline.tasks.array_file import array_file
 from vpbench.plugins.contracts import Analysis, Anonymizer
 from vpbench.plugins.inputs import HasFeatures
 from vpbench.plugins.options import transform
@@ -21,6 +21,7 @@ from vpbench.plugins.source import read_source
 from vpbench.problems import refuse
 
 WORK = "work.json"
+GUESSED_SPEED = 10  # times real time
 GUESSED_BYTES = 80_000  # for a second of speech
 
 
@@ -46,8 +47,8 @@ class Analyse(Task):
 
     @property
     def demands(self) -> Demands:
-        position = self.owner.recipe.analyses.index(self.analysis) + 1
-        demands = self.owner.demands(f"analysis {position} of", self.speech.seconds / 30)
+        position = self.owner.blueprint.analyses.index(self.analysis) + 1
+        demands = self.owner.demands(f"analysis {position} of", self.speech.seconds / GUESSED_SPEED)
         return replace(demands, gpu=self.gpu, size=self.speech.seconds * GUESSED_BYTES)
 
     def run(self, job: Job) -> None:
@@ -75,12 +76,12 @@ def analysis_seconds(speech: Speech) -> list[float]:
     return [sum(work[i] for work in each) for i in speech.positions]
 
 
-def declare(analysis: Analysis, recipe: Recipe) -> Declared:
+def declare(analysis: Analysis, blueprint: Blueprint) -> Declared:
     def content(value: object) -> object:
         if not isinstance(value, Path):
             return value
-        if value in recipe.hashes:
-            return recipe.hashes[value]
+        if value in blueprint.hashes:
+            return blueprint.hashes[value]
         files = walk(value) if value.is_dir() else [value]
         return [(file.relative_to(value).as_posix(), sha256(file)) for file in files]
 
@@ -90,7 +91,7 @@ def declare(analysis: Analysis, recipe: Recipe) -> Declared:
             f"the analysis {kind.__name__} must be a dataclass, so that its fields are known"
         )
     module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
-    file, root = inspect.getfile(kind), recipe.address.root
+    file, root = inspect.getfile(kind), blueprint.address.root
     source = read_source(Path(file), module, Path(root) if root else None)
     code = (kind.__qualname__, source.files[file], sorted(source.files.values()), source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]

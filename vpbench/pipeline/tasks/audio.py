@@ -1,7 +1,9 @@
 """The tasks that make audio, and the record of what they made."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -9,12 +11,12 @@ import numpy as np
 from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
 from vpbench.engine.task import Job, Task
-from vpbench.files import read_json, write_json
-from vpbench.pipeline.analysis_task import analysis_seconds
-from vpbench.pipeline.answers import finite_array, one_for_each
-from vpbench.pipeline.shard_task import ShardTask
+from vpbench.files import read_json, sha256, write_json
 from vpbench.pipeline.speech import RECORDS, Speech, target_pool
 from vpbench.pipeline.targets import TargetPolicy
+from vpbench.pipeline.tasks.analysis import analysis_seconds
+from vpbench.pipeline.tasks.answers import finite_array, one_for_each
+from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.plugins.contracts import Anonymizer, Purifier
 from vpbench.plugins.inputs import Clip
 
@@ -48,17 +50,23 @@ class Anonymize(ShardTask):
                 clip.target = pool[
                     self.policy.draw(gender_of, clip.utterance, self.role, self.seed)
                 ]
-        records: list[dict[str, object]] = []
-        analysed = analysis_seconds(self.speech)
+        # A large shard can take hours with a slow method, so each finished batch outlives a kill.
+        records, analysed = _finished(job.scratch), analysis_seconds(self.speech)
         for positions in self.speech.shard.batches(anonymizer.batch_size):
+            if all(i in records for i in positions):
+                continue
             batch = [clips[i] for i in positions]
             with self.spec.working_on(job, batch):
                 start = time.perf_counter()
                 outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
                 work = (time.perf_counter() - start) / len(batch)
                 for i, output in zip(positions, outputs, strict=True):
-                    records.append(_store(job, i, clips[i], output) | {"work": work + analysed[i]})
-        write_json(job.folder / RECORDS, records)
+                    records[i] = _store(job.scratch, i, clips[i], output)
+                    records[i]["work"] = work + analysed[i]
+                    write_json(job.scratch / f"{i}.json", [records[i], _hash(job.scratch, i)])
+        for i in records:
+            (job.scratch / f"{i}.flac").rename(job.folder / f"{i}.flac")
+        write_json(job.folder / RECORDS, [records[i] for i in range(len(clips))])
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ class Purify(ShardTask):
         records = []
         for i, clip in enumerate(self.speech.clips(self.role, self.seed)):
             with self.spec.working_on(job, [clip]):
-                records.append(_store(job, i, clip, purifier.purify(clip.audio, clip.rng)))
+                records.append(_store(job.folder, i, clip, purifier.purify(clip.audio, clip.rng)))
         write_json(job.folder / RECORDS, records)
 
 
@@ -112,9 +120,24 @@ class DescribeAudio(Task):
         write_json(job.folder / "summary.json", sums)
 
 
-def _store(job: Job, position: int, clip: Clip, output: object) -> dict[str, object]:
+def _finished(scratch: Path) -> dict[int, dict[str, object]]:
+    """The records that a killed try left, by position, as far as their audio is whole."""
+    records = {}
+    for file in scratch.glob("[0-9]*.json"):
+        with suppress(OSError, ValueError):
+            record, hashed = read_json(file)
+            if hashed == _hash(scratch, int(file.stem)):
+                records[int(file.stem)] = record
+    return records
+
+
+def _hash(folder: Path, position: int) -> str:
+    return sha256(folder / f"{position}.flac")
+
+
+def _store(folder: Path, position: int, clip: Clip, output: object) -> dict[str, object]:
     audio = finite_array(finite_array(output, "audio", 1).astype(np.float32), "audio")
-    write_audio(job.folder / f"{position}.flac", audio)
+    write_audio(folder / f"{position}.flac", audio)
     return {
         "target": clip.target and clip.target.speaker,
         "target_gender": clip.target and clip.target.gender,
