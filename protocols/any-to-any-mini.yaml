@@ -55,7 +55,7 @@ attackers:
 utility:
   pesq: {use: pesq}
   snr: {use: snr}
-  wer: {use: wer, model: openai/whisper-tiny, datasets: [libri]}
+  wer: {use: wer, model: openai/whisper-tiny, datasets: [libri], padding: silence}
 tables:
   white-box:
     title: White box, on libri-mini

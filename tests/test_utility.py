@@ -19,8 +19,9 @@ from vpbench.metrics.pitch import pitch_correlation
 from vpbench.metrics.snr import snr
 from vpbench.metrics.stoi import stoi
 from vpbench.metrics.wer import WER, windows
-from vpbench.models.greedy_whisper import _stem, transcribe
 from vpbench.models.whisper import check_whisper, load_whisper
+from vpbench.models.whisper_decoding import transcribe
+from vpbench.models.whisper_encoding import WindowEncoder
 
 
 @pytest.fixture(scope="module")
@@ -83,25 +84,31 @@ def test_speech_beyond_30_seconds_is_heard_to_its_end(wer, real_speech):
     assert errors.count / errors.total < 30
 
 
-def test_our_decoder_says_what_whispers_own_says_whatever_the_batch(wer, real_speech):
+def test_we_hear_what_whisper_transcribe_hears_whatever_the_batch(wer, real_speech):
     """They end at different steps: by themselves, at their limits, and one has a full window."""
-    model, long = wer.recogniser, np.concatenate([audio for audio, _ in real_speech] * 3)
-    pieces, limits = [real_speech[0][0], long[: 30 * 16000], real_speech[1][0][:9000]], [60, 9, 12]
-    expected = []
-    for piece, limit in zip(pieces, limits, strict=True):
-        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(piece))
-        options = {"language": "en", "without_timestamps": True, "fp16": False}
-        expected.append(whisper.decode(model, mel, sample_len=limit, **options).text)
-    assert [text.strip() for text in transcribe(model, pieces, "en", limits)] == expected
-    assert all(expected)
+    long = np.concatenate([audio for audio, _ in real_speech] * 3)
+    pieces, limits = [real_speech[0][0], long[: 30 * 16000], real_speech[1][0][:16000]], [60, 9, 12]
+    options = {"temperature": 0, "language": "en", "without_timestamps": True, "fp16": False}
+    expected = [
+        wer.recogniser.transcribe(piece, sample_len=limit, **options)["text"]
+        for piece, limit in zip(pieces, limits, strict=True)
+    ]
+    assert transcribe(wer.encoder, pieces, "en", limits) == expected and all(expected)
 
 
-@pytest.mark.parametrize("samples", [1, 30_000, 30_199, 478_521, 478_841, 480_000])
-def test_copying_the_paddings_frame_gives_the_stem_of_the_whole_window(wer, speech, samples):
-    encoder, piece = wer.recogniser.encoder, np.resize(speech[8000:12000], samples)
-    mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(piece))[None]
-    stem = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).mT + encoder.positional_embedding
-    assert torch.allclose(_stem(wer.recogniser, piece, torch.float32), stem, atol=1e-4)
+@pytest.mark.parametrize("padding", ["zeros", "silence"])
+def test_the_encoders_short_cuts_change_nothing(wer, speech, padding):
+    theirs, ours = wer.recogniser.encoder, WindowEncoder(wer.recogniser, padding)
+    for samples in (1, 30_199, 30_840, 30_841, 478_521, 478_841, 480_000):
+        piece = np.resize(speech[8000:12000], samples)
+        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(piece))[None]
+        if padding == "zeros":
+            mel = whisper.log_mel_spectrogram(piece, padding=480_000)[None, :, : samples // 160]
+            mel = whisper.pad_or_trim(mel, 3000)
+        stem = gelu(theirs.conv2(gelu(theirs.conv1(mel)))).mT + theirs.positional_embedding
+        assert torch.allclose(ours.stem(piece), stem, atol=1e-4)
+        if samples == 30_840:  # the longest whose padding starts at frame 100
+            assert torch.allclose(ours([piece])[0], theirs(mel), atol=5e-3)
 
 
 def test_without_a_transcript_the_metric_has_another_name(wer, speech, tmp_path):

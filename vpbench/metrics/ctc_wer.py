@@ -1,7 +1,7 @@
 """Word error rate by a CTC recogniser, which is the challenge's kind."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ import torch
 from vpbench import SAMPLE_RATE, Audio, Data, Hub
 from vpbench.files import read_json
 from vpbench.metrics.wer import WER, windows
+from vpbench.models.whisper_encoding import Padding
 
 NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
 OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
@@ -29,6 +30,7 @@ class CTCWER(WER):
     """
 
     model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
+    padding: Padding = field(default="zeros", init=False)  # Whisper's alone, so no option here
 
     def check(self, data: Data) -> Sequence[str]:
         if absent := [name for name in NEEDED if not (self.model / name).is_file()]:

@@ -14,8 +14,9 @@ from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
 from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Data, Missing, Ratio, UtilityMetric
-from vpbench.models.greedy_whisper import transcribe
 from vpbench.models.whisper import WhisperModel, check_whisper, load_whisper
+from vpbench.models.whisper_decoding import transcribe
+from vpbench.models.whisper_encoding import Padding, WindowEncoder
 from vpbench.plugins.contracts import Measures
 
 WINDOW = 30 * SAMPLE_RATE
@@ -45,10 +46,12 @@ class WER(UtilityMetric):
     model: a hub id, an official name such as small.en, a Hugging Face folder or an OpenAI .pt file.
     language: Whisper's code for the language spoken. Chinese, Japanese, Thai, Lao and Burmese
         give a character error rate, cer. Traditional Chinese characters count as simplified ones.
+    padding: of the 30 s window: zeros as in `whisper.transcribe`, or silence as in transformers.
     """
 
     model: WhisperModel = Path("openai/whisper-small")
     language: str = "en"
+    padding: Padding = "zeros"
 
     batch_size = BATCH
 
@@ -64,6 +67,10 @@ class WER(UtilityMetric):
     @cached_property
     def recogniser(self) -> whisper.Whisper:
         return load_whisper(self.model).to(self.device)
+
+    @cached_property
+    def encoder(self) -> WindowEncoder:
+        return WindowEncoder(self.recogniser, self.padding)
 
     @cached_property
     def normalise(self) -> Callable[[str], str]:
@@ -116,7 +123,7 @@ class WER(UtilityMetric):
         # Whisper loops on bad audio. Each piece has its own bound, whatever its batch mates.
         pace = 8 if self.language == "en" else 30  # tokens a second; other scripts take more
         bounds = [min(224, 12 + pace * len(piece) // SAMPLE_RATE) for piece in pieces]
-        return transcribe(self.recogniser, pieces, self.language, bounds)
+        return transcribe(self.encoder, pieces, self.language, bounds)
 
 
 def windows(audio: Audio) -> list[Audio]:

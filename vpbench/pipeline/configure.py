@@ -148,11 +148,9 @@ class Configurer:
         code = (own, sorted(files.values()), inspection.libraries)
         timeout = inspection.runner.get("timeout", math.inf if inspection.commands else None)
         folder = self.files.folder(entry)
+        hashes = {path: entry.file_hashes[written] for written, path in paths.items()}
         blueprint = Blueprint(
-            entry.name, address, task.source, task.options, paths, timeout, folder
-        )
-        blueprint = replace(
-            blueprint, hashes={p: entry.file_hashes[written] for written, p in paths.items()}
+            entry.name, address, task.source, task.options, paths, timeout, folder, hashes=hashes
         )
         identity = digest(code, options, *([entry.file_hashes] if inspection.commands else []))
         return Spec(identity, blueprint, self.gpu and "torch" in task.source.libraries)

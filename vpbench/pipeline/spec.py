@@ -148,9 +148,8 @@ class Spec(Keyed):
     def _isolation(self) -> str:
         """Loose files from two folders may both import a `model.py`, so they share no process."""
         roots = sorted({spec.blueprint.address.root or "" for spec in self._family} - {""})
-        return ":".join(
-            roots + ([] if self.blueprint.address.module else [self.blueprint.address.file])
-        )
+        address = self.blueprint.address
+        return ":".join(roots + ([] if address.module else [address.file]))
 
     @cached_property
     def _family(self) -> list["Spec"]:

@@ -1,32 +1,25 @@
 """Whisper's greedy decoding, rearranged to do less work. Only rounding differs from its own."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 import whisper
 from torch import Tensor
-from torch.nn.functional import gelu, scaled_dot_product_attention
-from whisper.audio import N_SAMPLES, N_SAMPLES_PER_TOKEN
+from torch.nn.functional import scaled_dot_product_attention
 
 from vpbench.data.audio import Audio
-
-# Zeros after which the last frame but one of the convolutions sees only zeros.
-REACH = 1160
+from vpbench.models.whisper_encoding import WindowEncoder, by_head
 
 
 @torch.inference_mode()
 def transcribe(
-    model: whisper.Whisper, pieces: Sequence[Audio], language: str, most_tokens: Sequence[int]
+    encoder: WindowEncoder, pieces: Sequence[Audio], language: str, most_tokens: Sequence[int]
 ) -> list[str]:
     """Each piece has up to 30 s, and its own limit. It leaves the batch when it ends."""
+    model, heard = encoder.model, encoder(pieces)
     options = whisper.DecodingOptions(language=language, without_timestamps=True)
     rules = whisper.decoding.DecodingTask(model, options)
-    on_cpu = model.device.type == "cpu"
-    stems = [_stem(model, piece, torch.float32 if on_cpu else torch.float16) for piece in pieces]
-    # In groups for the costly products: a lone recording stays in a CPU's cache.
-    heard = [_encoded(model, x) for x in (stems if on_cpu else [torch.cat(stems)])]
     past: dict[Any, Tensor] = {}
     tokens = new = torch.tensor([rules.initial_tokens] * len(pieces), device=model.device)
     going, texts = list(range(len(pieces))), [""] * len(pieces)
@@ -44,28 +37,10 @@ def transcribe(
                 kept.append(row)
         if len(kept) < len(going):
             going, tokens = [going[row] for row in kept], tokens[kept]
-            heard = [heard[row] for row in kept] if on_cpu else [heard[0][kept]]
+            heard = [heard[row] for row in kept] if encoder.on_cpu else [heard[0][kept]]
             past = {layer: values[kept] for layer, values in past.items()}
         new = tokens[:, -1:]
     return texts
-
-
-def _stem(model: whisper.Whisper, piece: Audio, dtype: torch.dtype) -> Tensor:
-    """[1, 1500, width]. The padding to 30 s gives one frame over and over, so that is copied."""
-    encoder, frames = model.encoder, math.ceil((len(piece) + REACH) / N_SAMPLES_PER_TOKEN)
-    padded = whisper.pad_or_trim(piece, min(frames * N_SAMPLES_PER_TOKEN, N_SAMPLES))
-    mel = whisper.log_mel_spectrogram(padded, model.dims.n_mels, device=model.device).to(dtype)
-    stem = gelu(encoder.conv2(gelu(encoder.conv1(mel[None])))).transpose(1, 2)
-    copies = stem[:, -2:-1].expand(-1, model.dims.n_audio_ctx - stem.shape[1], -1)
-    whole = torch.cat([stem[:, :-1], copies, stem[:, -1:]], dim=1)
-    return whole.add_(encoder.positional_embedding)
-
-
-def _encoded(model: whisper.Whisper, x: Tensor) -> Tensor:
-    for block in model.encoder.blocks:
-        x = block(x)
-    encoded: Tensor = model.encoder.ln_post(x)
-    return encoded
 
 
 def _next_logits(
@@ -87,8 +62,7 @@ def _self_attention(layer: Any, x: Tensor, past: dict[Any, Tensor]) -> Tensor:
     for part in (layer.key, layer.value):
         past[part] = torch.cat([past[part], part(x)], dim=1) if part in past else part(x)
     query, keys, values = (
-        each.unflatten(2, (layer.n_head, -1)).transpose(1, 2)
-        for each in (layer.query(x), past[layer.key], past[layer.value])
+        by_head(layer, each) for each in (layer.query(x), past[layer.key], past[layer.value])
     )
     mixed = scaled_dot_product_attention(query, keys, values, is_causal=x.shape[1] > 1)
     output: Tensor = layer.out(mixed.transpose(1, 2).flatten(2))
