@@ -109,6 +109,16 @@ def test_a_runs_own_scores_give_its_figures_without_torch(project):
     assert project.cli("score", "absent.txt").returncode == 2
 
 
+@pytest.mark.parametrize("fault", [b"a b x target", b"a b 1 perhaps", b"a b", b"a \xff 1 target"])
+def test_a_fault_far_down_is_named_with_its_line_and_no_other(tmp_path, fault):
+    lines = [b"speaker utterance-%d 0.5 nontarget" % i for i in range(5000)]
+    lines[10], lines[4321] = b"", fault
+    (tmp_path / "scores").write_bytes(b"\n".join(lines))
+    with pytest.raises(vpbench.InputError) as caught:
+        vpbench.score(tmp_path / "scores")
+    assert [problem.place.line for problem in caught.value.problems] == [4322]
+
+
 def test_millions_of_scores(tmp_path):
     rng = np.random.default_rng(0)
     rows = np.column_stack([*rng.integers(100, size=(2, 3_700_000)), rng.normal(size=3_700_000)])

@@ -3,9 +3,10 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from functools import lru_cache
+from itertools import chain, compress, count, islice, repeat, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from vpbench.data.text import numbered_lines, splitter
 from vpbench.data.trial_lists import BITS, LABELS
 from vpbench.data.trials import MOST_TRIALS
-from vpbench.problems import MOST_LISTED, Place, Problems, refuse
+from vpbench.problems import MOST_LISTED, Place, Problem, Problems, refuse
 
 Indices = NDArray[np.int64]
 ANY_LABEL = LABELS | BITS | {"non-target": False, "tgt": True, "imp": False}
 ANY_LABEL |= {"true": True, "false": False}
+BLOCK = 1000  # lines that are parsed together
 FORM = "`enrol trial score`, and then `target` or `nontarget` unless --trials names a list"
 
 
@@ -54,7 +56,9 @@ class Rows:
             problems.add(f"and {more:,} more such lines", Place(str(self.file)))
 
 
-Row = tuple[str, str, float, int]
+Cells = Sequence[Sequence[str]]
+#: The enrolled, the trial utterances, the scores and the labels of some lines.
+Columns = tuple[Sequence[str], Sequence[str], Iterable[float], Iterable[int]]
 #: For each side, they number an id when it is first looked up.
 Ids = tuple[defaultdict[str, int], ...]
 
@@ -113,48 +117,65 @@ def _read_text(file: Path, trials: Path | None) -> Scores:
     return Scores(scored.values[at], listed.labels == 1, enrol, trial, list(ids[0]))
 
 
-Parser = Callable[[list[str]], Row]
+Parser = Callable[[Cells], Columns]
 
 
-def _rows(file: Path, parser: Callable[[list[str]], Parser], ids: Ids, problems: Problems) -> Rows:
-    pairs, values, labels, numbers = array("q"), array("d"), array("b"), array("q")
-    enrols, trials = ids
+def _rows(file: Path, parser: Callable[[Cells], Parser], ids: Ids, problems: Problems) -> Rows:
+    enrols, trials, labels, numbers = array("i"), array("i"), array("b"), array("q")
+    values = array("d")
     parse, known = None, len(problems)
-    for number, cells in islice(_cells(file), MOST_TRIALS + 1):
+    for lines, cells in _blocks(file):
         parse = parse or parser(cells)
         try:
-            enrol, trial, value, label = parse(cells)
-        except ValueError as error:
-            problems.add(str(error), Place(str(file), number))
+            enrol, trial, scores, kinds = parse(cells)
+        except ValueError:
+            problems += islice(_faults(file, lines, cells, parse), MOST_LISTED + 1)
             if len(problems) - known > MOST_LISTED:
                 break
             continue
-        pairs.append(enrols[enrol] << 32 | trials[trial])
-        values.append(value)
-        labels.append(label)
-        numbers.append(number)
-    if len(pairs) > MOST_TRIALS:
-        raise refuse(f"this is above the limit of {MOST_TRIALS:,} trials", Place(str(file)))
-    if not pairs and len(problems) == known:
+        enrols.extend(map(ids[0].__getitem__, enrol))
+        trials.extend(map(ids[1].__getitem__, trial))
+        values.extend(scores)
+        labels.extend(kinds)
+        numbers.extend(lines)
+        if len(numbers) > MOST_TRIALS:
+            raise refuse(f"this is above the limit of {MOST_TRIALS:,} trials", Place(str(file)))
+    if not numbers and len(problems) == known:
         problems.add("this holds no trials", Place(str(file)))
-    return Rows(file, *map(np.asarray, (pairs, values, labels, numbers)))
+    pairs = np.asarray(enrols, np.int64) << 32 | np.asarray(trials)
+    return Rows(file, pairs, *map(np.asarray, (values, labels, numbers)))
 
 
-def _cells(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """Without a header, whose columns may come in any order."""
+def _faults(file: Path, lines: Sequence[int], cells: Cells, parse: Parser) -> Iterator[Problem]:
+    for number, own in zip(lines, cells, strict=True):
+        try:
+            parse([own])
+        except ValueError as error:
+            yield Problem(str(error), Place(str(file), number))
+
+
+def _blocks(file: Path) -> Iterator[tuple[Sequence[int], Cells]]:
+    """Lines by number, as cells. Without a header, whose columns may come in any order."""
     lines = numbered_lines(file)
     if not (first := next(lines, None)):
         return
     split = splitter(first[1])
     header = [_column(cell) for cell in split(first[1])]
-    if not {"enrol", "trial"} <= set(header):
-        yield from ((number, c) for number, line in chain([first], lines) if any(c := split(line)))
-        return
     order = [header.index(name) for name in ("enrol", "trial", "score", "label") if name in header]
-    for number, line in lines:
-        if any(cells := split(line)) and line != first[1]:
-            whole = max(order) < len(cells) <= len(header)
-            yield number, [cells[i] for i in order] if whole else []
+    if has_header := {"enrol", "trial"} <= set(header):
+        lines = (line for line in lines if line[1] != first[1])
+    else:
+        lines = chain([first], lines)
+    while block := list(islice(lines, BLOCK)):
+        numbers, texts = zip(*block, strict=True)
+        every = list(map(split, texts))
+        filled = list(map(any, every))
+        cells = list(compress(every, filled))
+        if has_header:
+            whole = range(max(order) + 1, len(header) + 1)
+            cells = [[own[i] for i in order] if len(own) in whole else [] for own in cells]
+        if cells:
+            yield list(compress(numbers, filled)), cells
 
 
 def _column(name: str) -> str:
@@ -164,35 +185,39 @@ def _column(name: str) -> str:
     return starts.get(word.removesuffix("ment").replace("enroll", "enrol"), "")
 
 
-def _score_parser(first: list[str]) -> Parser:
-    def parse(cells: list[str]) -> Row:
-        if not 3 <= len(cells) <= 4:
+def _score_parser(first: Cells) -> Parser:
+    def parse(cells: Cells) -> Columns:
+        if not set(map(len, cells)) <= {3, 4}:
             raise ValueError(f"expected {FORM}")
+        enrol, trial, texts, *words = zip_longest(*cells)
+        # A comma within a cell can only be a decimal one.
+        plain = "\n".join(texts).replace(",", ".").replace("\u2212", "-").replace("_", "?")
         try:
-            # A comma within a cell can only be a decimal one.
-            value = float(cells[2].replace(",", ".").replace("\u2212", "-").replace("_", "?"))
+            values = list(map(float, plain.split("\n")))
         except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise ValueError(f"the score {cells[2]!r} is no finite number")
-        return cells[0], cells[1], value, _label(cells[3]) if len(cells) == 4 else -1
+            values = [math.nan]
+        if not all(map(math.isfinite, values)):
+            raise ValueError(f"the score {texts[0]!r} is no finite number")
+        return enrol, trial, values, list(map(_label, words[0] if words else [None] * len(cells)))
 
     return parse
 
 
-def _trial_parser(first: list[str]) -> Parser:
-    label_first = bool(first) and first[0] in BITS and first[-1].lower() not in ANY_LABEL
+def _trial_parser(first: Cells) -> Parser:
+    label_first = bool(first[0]) and first[0][0] in BITS and first[0][-1].lower() not in ANY_LABEL
 
-    def parse(cells: list[str]) -> Row:
-        if len(cells) != 3:
+    def parse(cells: Cells) -> Columns:
+        if set(map(len, cells)) != {3}:
             raise ValueError("expected `enrol trial target`, `... nontarget` or `1|0 enrol trial`")
-        enrol, trial, label = (*cells[1:], cells[0]) if label_first else cells
-        return enrol, trial, 0.0, _label(label)
+        columns = list(zip(*cells, strict=True))
+        enrol, trial, words = (*columns[1:], columns[0]) if label_first else columns
+        return enrol, trial, repeat(0.0, len(cells)), list(map(_label, words))
 
     return parse
 
 
-def _label(word: str) -> int:
-    if (label := ANY_LABEL.get(word.lower())) is None:
+@lru_cache(maxsize=64)
+def _label(word: str | None) -> int:
+    if (label := -1 if word is None else ANY_LABEL.get(word.lower())) is None:
         raise ValueError(f"the label {word!r} is neither `target` nor `nontarget`")
     return label
