@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vpbench import InputError
+from vpbench import InputError, run
 from vpbench.engine.slurm.pool import bundled
 from vpbench.engine.task import Demands
 from vpbench.pipeline.site_file import read_site
@@ -130,25 +130,31 @@ def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(
     assert (project.folder / "far" / "results.csv").read_text() == expected
 
 
+@pytest.fixture(scope="module")
+def local_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert not run("demo", out=folder / "out", cache=folder / "cache", quiet=True).failures
+    return (folder / "out" / "results.csv").read_text()
+
+
 @pytest.mark.long
-def test_the_demo_gives_the_local_results_also_with_a_job_cancelled_midway(slurm, project):
-    def start(name, *options):
-        return project.start("run", "demo", "--out", name, "--cache", f"{name}.cache", *options)
+@pytest.mark.parametrize("cancelled", [0, 1])
+def test_the_demo_gives_the_local_results(slurm, project, local_demo, cancelled):
+    def at_work():
+        """A job that is well into a long task, and so will not end by itself first."""
+        rows = ask("squeue", "-h", "-r", "-t", "running", "-o", "%i,%M")
+        return [row.split(",")[0] for row in rows if row.endswith((",0:08", ",0:09"))]
 
-    def results(name, driver):
-        errors = driver.communicate(timeout=1800)[1]
-        assert driver.returncode == 0, errors
-        return (project.folder / name / "results.csv").read_text()
-
-    expected = results("local", start("local"))
-    assert results("slurm", start("slurm", "--executor", "slurm")) == expected
-    driver, cache = start("cancelled", "--executor", "slurm"), project.folder / "cancelled.cache"
-    until(lambda: list(cache.glob("work/*/scratch/3.flac")), 900)
-    running = ask("squeue", "-h", "-r", "-t", "running", "-o", "%A")
-    ask("scancel", running[0])
-    assert results("cancelled", driver) == expected
-    sent = sum(len(json.loads(file.read_text())) for file in cache.glob("slurm/*/tasks.json"))
-    assert sent == len(list(cache.glob("slurm/*/[0-9]*.json"))) + 1, "one job should be lost"
+    driver = project.start("run", "demo", "--out", "out", "--executor", "slurm")
+    if cancelled:
+        until(lambda: list(project.cache.glob("tasks/*/*/0.flac")), 900)
+        ask("scancel", until(at_work, 300)[0])
+    errors = driver.communicate(timeout=1800)[1]
+    assert driver.returncode == 0, errors
+    assert (project.out / "results.csv").read_text() == local_demo
+    arrays = project.cache.glob("slurm/*/tasks.json")
+    sent = sum(len(json.loads(file.read_text())) for file in arrays)
+    assert sent - len(list(project.cache.glob("slurm/*/[0-9]*.json"))) == cancelled, "jobs lost"
 
 
 def test_a_failure_is_its_systems_alone_and_a_job_that_never_ends_well_is_given_up(slurm, project):
