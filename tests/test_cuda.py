@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from conftest import demo_clips, figure, training_in
+from conftest import demo_clips, figure, read_rows, training_in
 from vpbench import Recipe
 from vpbench.engine.device import choose_device
+from vpbench.metrics.wer import WER
 from vpbench.plugins.contracts import unit
 from vpbench_attackers.encoders.ecapa import ECAPA
 from vpbench_attackers.encoders.ge2e import GE2E
@@ -58,3 +59,53 @@ def test_the_adversarial_anonymizers(project):
     project.extend(encoders={"e": "ge2e"}, anonymizers=systems, utility={"snr": "snr"})
     results = project.run(device="cuda")
     assert not results.failures and figure(results, "batch-mean", "snr") > 20
+
+
+def test_the_converters_and_a_head_on_frozen_frames(project):
+    systems = {
+        "knn-vc": {"use": "knn-vc", "model": "tiny"},
+        "private-knn-vc": {"use": "private-knn-vc", "model": "tiny"},
+        "asr-bn": {"use": "asr-bn", "model": "tiny", "train": {"steps": 50}},
+    }
+    project.extend(
+        encoders={"head": {"use": "ssl", "model": "tiny", "train": {"batch": 16, "epochs": 3}}},
+        anonymizers=systems,
+        attackers={"semi": {"use": "semi-informed", "encoder": "head"}},
+    )
+    on_gpu = project.run(device="cuda")
+    assert not on_gpu.failures and figure(on_gpu, "original", "unlink_eer", "semi") < 25
+    on_cpu = project.run(only="knn-vc", set="attackers.semi=null", out=project.folder / "cpu")
+    peaks = [
+        [float(row["peak"]) for row in read_rows(run.folder / "utterances/knn-vc/small.csv")]
+        for run in (on_cpu, on_gpu)
+    ]
+    assert np.median(np.abs(np.log(np.divide(*peaks)))) < 0.05
+
+
+def test_half_precision_hears_the_same_words(whisper_tiny):
+    clips = demo_clips("trial")[:32]
+    rates = []
+    for device in ("cpu", "cuda"):
+        metric = WER(whisper_tiny)
+        metric.device = device
+        ratios = [measures["wer"] for measures in metric.measure_batch(clips, clips)]
+        rates.append(sum(r.count for r in ratios) / sum(r.total for r in ratios))
+    assert rates[0] < 30 and rates[1] == pytest.approx(rates[0], abs=1)
+
+
+def test_a_training_resumes_from_its_checkpoint(tmp_path):
+    class Killed(Exception):
+        pass
+
+    def die_halfway(share):
+        if share > 0.5:
+            raise Killed
+
+    encoder = ECAPA(width=64, train=Recipe(epochs=10, batch=32, chunk_seconds=1.0))
+    encoder.device = "cuda"
+    with pytest.raises(Killed):
+        encoder.fit(training_in(tmp_path, demo_clips("train"), progress=die_halfway))
+    log, shares = [], []
+    callbacks = {"log": lambda **row: log.append(row), "progress": shares.append}
+    encoder.fit(training_in(tmp_path, demo_clips("train"), **callbacks))
+    assert shares[0] > 0.5 and log[-1]["source_ver"] < 50

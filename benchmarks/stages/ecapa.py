@@ -32,6 +32,8 @@ from vpbench.training.heads import MarginHead
 from vpbench_attackers.encoders.ecapa import BANDS, ECAPA, EMBEDDING, PRESETS
 
 SEED = 0
+#: How often the speech is repeated on a GPU, for an epoch of about a hundred steps.
+GPU_REPEATS = 60
 #: Seconds for a step, and the epoch's mean loss.
 Outcome = tuple[float, float]
 
@@ -124,7 +126,9 @@ def rows(bench: Bench) -> Iterator[Row]:
     on_cpu = bench.device == "cpu"
     encoder = ECAPA("vpc2024", train=Recipe(epochs=1, batch=32 if on_cpu else 256))
     recipe = encoder.recipe
-    utterances = bench.utterances("train", every=3 if on_cpu else 1) * (1 if on_cpu else 20)
+    utterances = bench.utterances("train", every=3)
+    if not on_cpu:
+        utterances *= GPU_REPEATS
     clips = [
         Clip(utterance) for utterance in utterances if utterance.seconds > recipe.chunk_seconds
     ]
