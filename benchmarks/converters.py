@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import vpbench
+from vpbench.arrays import Array
 from vpbench.data.audio import read_audio
-from vpbench.plugins.contracts import Measures, unit
-from vpbench.plugins.inputs import Array
+from vpbench.dsp.vectors import unit
+from vpbench.plugins.contracts import Measures
 from vpbench.protocol.document import BUNDLED
 from vpbench_anonymizers.conversion.world import World, synthesise
 

@@ -132,7 +132,7 @@ class Project:
             writer = csv.DictWriter(file, self.rows[0])
             writer.writeheader()
             writer.writerows(self.rows)
-        shutil.copy(ROOT / "tests" / "plugins" / "quick.py", folder)
+        shutil.copy(ROOT / "tests" / "sample_plugins" / "quick.py", folder)
         self.write("base.yaml", PROTOCOL)
         self.extend()
 

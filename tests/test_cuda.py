@@ -6,9 +6,9 @@ import torch
 
 from conftest import demo_clips, figure, read_rows, training_in
 from vpbench import Recipe
+from vpbench.dsp.vectors import unit
 from vpbench.engine.device import choose_device
-from vpbench.metrics.wer import WER
-from vpbench.plugins.contracts import unit
+from vpbench.metrics.utility.wer import WER
 from vpbench_attackers.encoders.ecapa import ECAPA
 from vpbench_attackers.encoders.ge2e import GE2E
 from vpbench_attackers.encoders.whisper_stats import WhisperStats

@@ -8,8 +8,8 @@ import torch
 
 import vpbench
 from conftest import ROOT, clip_of, figure
-from vpbench.models.state import load_weights
-from vpbench.pipeline.site_file import read_site
+from vpbench.models.weights import load_weights
+from vpbench.pipeline.resolve.site_file import read_site
 from vpbench.training.checkpoint import Checkpoint
 from vpbench_anonymizers.batch_mean.method import BatchMean
 from vpbench_anonymizers.v_cloak.method import VCloak

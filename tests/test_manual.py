@@ -10,7 +10,7 @@ from pathlib import Path
 import vpbench
 from conftest import ROOT, figure
 from vpbench.data.audio import read_audio, write_audio
-from vpbench.pipeline.site_file import read_site
+from vpbench.pipeline.resolve.site_file import read_site
 from vpbench.protocol.document import BUNDLED
 
 

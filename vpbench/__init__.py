@@ -1,22 +1,25 @@
 """vpbench measures how private a voice anonymizer really is.
 
-The names below are the public interface. Everything in the submodules may change.
+The public interface is the `__all__` of this module and of `vpbench.io`, `vpbench.dsp`,
+`vpbench.models`, `vpbench.training` and `vpbench.testing`. Everything else may change.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from vpbench.lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from vpbench.api import anonymize, check, run
+    from vpbench.arrays import Array
     from vpbench.data.audio import SAMPLE_RATE, Audio
     from vpbench.data.utterance import Utterance
-    from vpbench.kit.contract import check_plugin
     from vpbench.plugins.contracts import (
         Analysis,
         Anonymizer,
         Attacker,
         Encoder,
         Fusion,
+        Measures,
         Missing,
         Purifier,
         Ratio,
@@ -24,28 +27,39 @@ if TYPE_CHECKING:
     )
     from vpbench.plugins.hub import Hub
     from vpbench.plugins.inputs import Clip, Data, Target, Training
+    from vpbench.plugins.options import CommandLine, PathPattern
     from vpbench.problems import InputError
     from vpbench.report.results import Results, load_results
     from vpbench.scoring import score
+    from vpbench.testing.contract import check_plugin
     from vpbench.training.encoder import NeuralEncoder
     from vpbench.training.recipe import Recipe
+else:
+    __getattr__ = lazy_getattr(__name__, __file__)
 
 __version__ = "0.1.0"
+
+#: Part of the cache key of each plugin that uses this module. Raise it when results change.
+REVISION = 1
 
 __all__ = [
     "SAMPLE_RATE",
     "Analysis",
     "Anonymizer",
+    "Array",
     "Attacker",
     "Audio",
     "Clip",
+    "CommandLine",
     "Data",
     "Encoder",
     "Fusion",
     "Hub",
     "InputError",
+    "Measures",
     "Missing",
     "NeuralEncoder",
+    "PathPattern",
     "Purifier",
     "Ratio",
     "Recipe",
@@ -61,26 +75,3 @@ __all__ = [
     "run",
     "score",
 ]
-
-# Imported on first use, so that the command line starts quickly and without torch.
-_HOMES = {
-    "api": ("anonymize", "check", "run"),
-    "data.audio": ("SAMPLE_RATE", "Audio"),
-    "data.utterance": ("Utterance",),
-    "kit.contract": ("check_plugin",),
-    "plugins.hub": ("Hub",),
-    "plugins.inputs": ("Clip", "Data", "Target", "Training"),
-    "problems": ("InputError",),
-    "report.results": ("Results", "load_results"),
-    "scoring": ("score",),
-    "training.encoder": ("NeuralEncoder",),
-    "training.recipe": ("Recipe",),
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'vpbench' has no attribute {name!r}")
-        home = next((home for home, names in _HOMES.items() if name in names), "plugins.contracts")
-        return getattr(import_module(f"vpbench.{home}"), name)

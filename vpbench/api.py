@@ -4,20 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from vpbench.pipeline.machine import Machine
-from vpbench.pipeline.plan import SystemPlan, plan_system
+from vpbench.export.clips import MOST_CLIPS, clip_files
+from vpbench.export.gather import gather
+from vpbench.export.provenance import describe
+from vpbench.export.run_folder import check_run_folder, claim_run_folder, write_run_folder
+from vpbench.pipeline.plan.speech_plan import SpeechPlanner
+from vpbench.pipeline.plan.system_plan import SystemPlan, plan_system
 from vpbench.pipeline.recordings import find_recordings
-from vpbench.pipeline.setup import Setup, set_up
-from vpbench.pipeline.speech import shards
-from vpbench.pipeline.speech_plan import SpeechPlanner
-from vpbench.problems import InputError, Place, Problems, path_suggestion
+from vpbench.pipeline.resolve.machine import Machine
+from vpbench.pipeline.resolve.setup import Setup, set_up
+from vpbench.pipeline.tasks.speech import shards
+from vpbench.problems import InputError, Problems, SourceLocation, path_suggestion
 from vpbench.protocol.document import Document, read_document
 from vpbench.protocol.schema import CONTROL
-from vpbench.report.clips import MOST_CLIPS, clip_files
-from vpbench.report.gather import file_name, gather
-from vpbench.report.provenance import describe
 from vpbench.report.results import Results
-from vpbench.report.run_folder import check_run_folder, claim_run_folder, write_run_folder
+from vpbench.run_folder.paths import file_name
 
 PathLike = str | Path
 
@@ -89,9 +90,9 @@ def check(
         setup, plans = _plan(
             _read(protocol, set, data, allow_commands, problems), only, machine, problems
         )
-    for entry in setup.systems.values():
-        if entry.broken:
-            problems.add(entry.broken, setup.document.place(*entry.keys))
+    for config in setup.systems.values():
+        if config.broken:
+            problems.add(config.broken, setup.document.location(*config.keys))
     problems.raise_any()
     goals = [goal for plan in plans.values() for goal in plan.goals]
     graph, missing, counts = machine.graph, machine.announce(setup.protocol.name, goals), {}
@@ -128,7 +129,7 @@ def anonymize(
     with Machine(cache, device, jobs, quiet, problems) as machine:
         if protocol is None:
             values = {"anonymizers": {} if system == CONTROL else {system: {"use": system}}}
-            document = Document(values, {(): Place(system)})
+            document = Document(values, {(): SourceLocation(system)})
             document.apply(_many(set), problems)
         else:
             document = _read(protocol, set, data, allow_commands, problems)
@@ -138,8 +139,8 @@ def anonymize(
         utterances = recordings.utterances if recordings else ()
         setup = set_up(document, [system], machine, problems, utterances)
         assert recordings
-        if (entry := setup.systems.get(system)) and entry.broken:
-            raise AnonymizerError(entry.broken)
+        if (config := setup.systems.get(system)) and config.broken:
+            raise AnonymizerError(config.broken)
         speech = SpeechPlanner(setup, machine.graph).anonymized(system, shards(utterances), "trial")
         for failure in machine.execute([part.audio for part in speech if part.audio]).values():
             raise AnonymizerError(failure.message)

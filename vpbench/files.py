@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def check_writable(folder: Path, flag: str) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        raise refuse(f"{flag} {folder}: {nearest} is not a folder that can be written to")
+        raise input_error(f"{flag} {folder}: {nearest} is not a folder that can be written to")
 
 
 def write_json(path: Path, value: object, indent: int | None = None) -> None:
@@ -61,7 +61,7 @@ def walk(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def matches(pattern: Path) -> list[Path]:
+def matching_paths(pattern: Path) -> list[Path]:
     """The path itself if it exists, and else those that match a * in its last part."""
     if os.path.exists(pattern):
         return [pattern]

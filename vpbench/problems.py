@@ -15,7 +15,7 @@ MAKE_ROOM = (
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLocation:
     file: str
     line: int | None = None
 
@@ -26,10 +26,15 @@ class Place:
 @dataclass(frozen=True)
 class Problem:
     message: str
-    place: Place | None = None
+    location: SourceLocation | None = None
+
+    @property
+    def place(self) -> SourceLocation | None:
+        """Another name for `location`."""
+        return self.location
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}" if self.place else self.message
+        return f"{self.location}: {self.message}" if self.location else self.message
 
 
 class InputError(Exception):
@@ -43,24 +48,24 @@ class InputError(Exception):
         return "\n".join(map(str, self.problems))
 
 
-def refuse(message: str, place: Place | None = None) -> InputError:
-    return InputError(Problem(message, place))
+def input_error(message: str, location: SourceLocation | None = None) -> InputError:
+    return InputError(Problem(message, location))
 
 
 class Problems(list[Problem]):
     """Collects problems, so that the user hears of all of them at once."""
 
-    def add(self, message: str, place: Place | None = None) -> None:
-        self.append(Problem(message, place))
+    def add(self, message: str, location: SourceLocation | None = None) -> None:
+        self.append(Problem(message, location))
 
     @contextmanager
-    def collect(self, place: Place | None = None) -> Iterator[None]:
-        """Takes over an InputError from the block; `place` is for problems that have none."""
+    def collect(self, location: SourceLocation | None = None) -> Iterator[None]:
+        """Takes over an InputError from the block; `location` is for problems that have none."""
         try:
             yield
         except InputError as error:
             for problem in abridged(error.problems):
-                self.add(problem.message, problem.place or place)
+                self.add(problem.message, problem.location or location)
 
     def raise_any(self) -> None:
         if self:
@@ -72,14 +77,17 @@ def abridged(problems: Sequence[Problem]) -> list[Problem]:
     if len(problems) <= MOST_LISTED + 1:
         return list(problems)
     rest = problems[MOST_LISTED:]
-    return [*problems[:MOST_LISTED], Problem(f"and {len(rest):,} more from here on", rest[0].place)]
+    return [
+        *problems[:MOST_LISTED],
+        Problem(f"and {len(rest):,} more from here on", rest[0].location),
+    ]
 
 
 def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def some(names: Iterable[str], most: int = 10) -> str:
+def join_names(names: Iterable[str], most: int = 10) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
 
@@ -91,7 +99,7 @@ def suggestion(
     by_lower = {option.lower(): option for option in known}
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
         return f" {ask} {by_lower[close[0]]!r}?"
-    return f" Choose from: {some(by_lower.values(), 20)}." if by_lower and list_all else ""
+    return f" Choose from: {join_names(by_lower.values(), 20)}." if by_lower and list_all else ""
 
 
 def path_suggestion(path: Path) -> str:

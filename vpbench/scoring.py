@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from vpbench.data.score_files import read_scores
-from vpbench.metrics.calibration import zebra_tag
-from vpbench.metrics.exposure import most_exposed
-from vpbench.metrics.scores import measure_scores
+from vpbench.metrics.privacy.calibration import zebra_tag
+from vpbench.metrics.privacy.exposure import most_exposed
+from vpbench.metrics.privacy.scores import measure_scores
 
 
 def score(scores: str | Path, *, trials: str | Path | None = None) -> dict[str, Any]:

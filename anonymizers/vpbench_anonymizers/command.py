@@ -11,10 +11,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from vpbench import Anonymizer, Audio, Clip
-from vpbench.data.audio import AudioError, read_audio, verify_audio, write_audio
-from vpbench.plugins.options import CommandLine, default_timeout
-from vpbench.problems import some
+from vpbench import Anonymizer, Audio, Clip, CommandLine
+from vpbench.io import AudioError, join_names, read_audio, verify_audio, write_audio
+from vpbench.plugins.options import default_timeout
 
 PLACEHOLDERS = ("{manifest}", "{input}", "{output}")
 TAIL_BYTES = 600
@@ -56,7 +55,7 @@ class Command(Anonymizer):
             _lay_out(folder, clips)
             seconds = self.timeout or default_timeout(sum(c.utterance.seconds for c in clips))
             outputs = [folder / "output" / f"{i}.wav" for i in range(len(clips))]
-            if fault := self._run(folder, seconds) or _output_fault(outputs, clips):
+            if fault := self._run(folder, seconds) or _output_error(outputs, clips):
                 said = _tail(folder / "errors") or "(nothing)"
                 raise RuntimeError(f"{self.args.words[0]} {fault}. Its error output ends: {said}")
             return [read_audio(file) for file in outputs]
@@ -102,17 +101,17 @@ def _lay_out(folder: Path, clips: Sequence[Clip]) -> None:
 
 def _file_of(clip: Clip, folder: Path) -> str:
     """A segment of a recording gets a file of its own."""
-    if not clip.utterance._part:
+    if not clip.utterance.part:
         return str(clip.utterance.path)
     if not (file := folder / f"{clip.utterance.sha256}.wav").exists():
         write_audio(file, clip.audio)
     return str(file)
 
 
-def _output_fault(outputs: Sequence[Path], clips: Sequence[Clip]) -> str:
+def _output_error(outputs: Sequence[Path], clips: Sequence[Clip]) -> str:
     files = {clip.utterance.id: file for clip, file in zip(clips, outputs, strict=True)}
     if skipped := [name for name, file in files.items() if not file.is_file()]:
-        return f"wrote no file for {some(skipped, 3)}"
+        return f"wrote no file for {join_names(skipped, 3)}"
     for name, file in files.items():
         try:
             verify_audio(file)

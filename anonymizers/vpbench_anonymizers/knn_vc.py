@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpbench import Audio, Clip, Data, Target
-from vpbench.models.frames import frames_width
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Audio, Clip, Data, Target
+from vpbench.models import frames_width
 from vpbench_anonymizers.conversion import hifigan
 from vpbench_anonymizers.conversion.content import Content
 from vpbench_anonymizers.conversion.converter import Converter, Count
@@ -65,8 +64,8 @@ class KNNVC(Converter):
         return hifigan.load_hifigan(self.vocoder).to(self.device)
 
     def check(self, data: Data) -> Sequence[str]:
-        if (faults := super().check(data)) or self.vocoder == "world":
-            return faults
+        if (errors := super().check(data)) or self.vocoder == "world":
+            return errors
         if (frames_width(self.model), len(self.content.layers)) != (hifigan.WIDTH, 1):
             return ["HiFi-GAN takes one layer of width 1024: set `model: microsoft/wavlm-large`"]
         try:

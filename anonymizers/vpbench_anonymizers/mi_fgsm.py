@@ -57,7 +57,7 @@ class MIFGSM(Anonymizer):
         return self.targeted
 
     def check(self, data: Data) -> Sequence[str]:
-        return self.opponents.faults()
+        return self.opponents.errors()
 
     def optimise(self, gradient: Gradient, delta: Tensor, rng: np.random.Generator) -> Tensor:
         """Climbs from `delta`, within the bound."""

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from vpbench import Anonymizer, Audio, Clip, Data, Target, Utterance
-from vpbench.data.audio import AudioError, read_audio, verify_audio
-from vpbench.data.folder import audio_files
-from vpbench.data.text import read_pairs
-from vpbench.files import matches
-from vpbench.plugins.options import PathPattern
+from vpbench import Anonymizer, Audio, Clip, Data, PathPattern, Target, Utterance
+from vpbench.io import AudioError, audio_files, matching_paths, read_audio, read_pairs, verify_audio
 
 
 @dataclass
@@ -42,7 +38,7 @@ class Precomputed(Anonymizer):
         return any(self._find(utterance, "train") for utterance in train)
 
     def check(self, data: Data) -> list[str]:
-        if not any(map(Path.is_dir, matches(self.folder))):
+        if not any(map(Path.is_dir, matching_paths(self.folder))):
             return [f"{self.folder} is not a folder"]
         roles = {"enrol": data.enrol, "trial": data.trial}
         roles |= {"train": data.train} if self.covers(data.train) else {}
@@ -83,7 +79,7 @@ class Precomputed(Anonymizer):
         files = defaultdict(list)
         for file in (
             (folder / name).relative_to(self._root)
-            for folder in matches(self.folder)
+            for folder in matching_paths(self.folder)
             for name in audio_files(folder)
         ):
             parts = file.with_suffix("").parts

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
 from vpbench import Audio, Clip, Training
-from vpbench.models.state import load_state, load_weights, read_about, save_state, save_weights
+from vpbench.models import load_state, load_weights, read_about, save_state, save_weights
+from vpbench.training import Schedule, take_steps
 from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.clustering import (
     kmeans,
@@ -26,7 +27,6 @@ from vpbench_anonymizers.conversion.converter import Count
 from vpbench_anonymizers.conversion.voice import speak
 from vpbench_anonymizers.conversion.world import LOG_F0
 from vpbench_anonymizers.knn_vc import KNNVC
-from vpbench_anonymizers.steps import Schedule, take_steps
 
 COMPONENTS = 256
 GLIDE = Schedule(batch=16, rate=4e-3)

@@ -8,12 +8,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from vpbench import Attacker, Clip, Data, Encoder, Training
-from vpbench.data.utterance import speaker_faults
-from vpbench.models.state import load_state, save_state
-from vpbench.models.whitening import Whitening
-from vpbench.plugins.contracts import paired_products, unit
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Attacker, Clip, Data, Encoder, Training
+from vpbench.dsp import Whitening, paired_products, unit
+from vpbench.models import load_state, save_state
+from vpbench.training import speaker_errors
 
 LARGEST_COHORT = 4000
 
@@ -33,7 +31,7 @@ class CosineAttacker(Attacker):
         self.whitening: Whitening | None = None
 
     def check(self, data: Data) -> Sequence[str]:
-        return speaker_faults(data.train) if self.learns else ()
+        return speaker_errors(data.train) if self.learns else ()
 
     def fit_back_end(self, training: Training) -> None:
         """With the encoder ready."""

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from vpbench import Fusion
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Fusion
 
 RIDGE = 1e-3
 

@@ -32,8 +32,8 @@ class SemiInformed(CosineAttacker):
         return self.encoder.parallel_fit
 
     @property
-    def _spreads(self) -> bool:
-        return self.encoder.learns and self.encoder._spreads
+    def supports_ddp(self) -> bool:
+        return self.encoder.learns and self.encoder.supports_ddp
 
     def fit(self, training: Training) -> None:
         if self.encoder.learns:

@@ -14,12 +14,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from vpbench import Clip, Data, Encoder, Training
-from vpbench.models.state import load_state, save_state
-from vpbench.plugins.inputs import Array
-from vpbench.training.chunks import validation_ids
-from vpbench.training.encoder import SOURCES_ONLY, NeuralEncoder
-from vpbench.training.recipe import Objective, Recipe
+from vpbench import Array, Clip, Data, Encoder, NeuralEncoder, Recipe, Training
+from vpbench.models import load_state, save_state
+from vpbench.training import Objective, validation_ids
+from vpbench.training.encoder import SOURCES_ONLY
 from vpbench_attackers.semi_informed import SemiInformed
 
 ON_TOP = Recipe(epochs=20, batch=64, rate=3e-3)

@@ -24,9 +24,9 @@ from torch import Tensor
 
 from stages import Bench, Row, faster, peaks
 from vpbench import SAMPLE_RATE, Clip, Recipe, Training
+from vpbench.arrays import Array
 from vpbench.engine.pool import cores
-from vpbench.pipeline.spec import prepare_torch
-from vpbench.plugins.inputs import Array
+from vpbench.pipeline.tasks.resolved_plugin import prepare_torch
 from vpbench.training.chunks import Chunks, validation_ids
 from vpbench.training.heads import MarginHead
 from vpbench_attackers.encoders.ecapa import BANDS, ECAPA, EMBEDDING, PRESETS

@@ -7,7 +7,7 @@ import numpy as np
 from measure import alternate, call, self_timed
 
 from stages import Bench, Row, faster, peaks
-from vpbench.metrics.eer import Reals, eer
+from vpbench.metrics.privacy.eer import Reals, eer
 
 TARGETS, NONTARGETS, REPEATS = 2_000, 38_000, 100
 

@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from stages import Bench, Row, peaks
 from vpbench import SAMPLE_RATE, Audio, Clip, Hub
-from vpbench.metrics.wer import WER
+from vpbench.metrics.utility.wer import WER
 from vpbench.models.frames import FILES
 from vpbench_anonymizers.conversion.content import Content
 from vpbench_attackers.encoders.ecapa import ECAPA

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vpbench.cli.flags import Cache
-from vpbench.problems import refuse, suggestion
+from vpbench.problems import input_error, suggestion
 
 if TYPE_CHECKING:
     from vpbench.engine.upkeep import Item
@@ -51,7 +51,7 @@ def prune(
     known = sorted({*stages(), upkeep.UNFINISHED, upkeep.JOBS})
     for name in stage or ():
         if name not in known:
-            raise refuse(f"there is no stage {name!r}.{suggestion(name, known)}")
+            raise input_error(f"there is no stage {name!r}.{suggestion(name, known)}")
     store = Store.at(cache)
     removed = upkeep.prune(store, older_than, stage or (), dry_run)
     verb = "Would remove" if dry_run else "Removed"
@@ -61,7 +61,7 @@ def prune(
 def _show(title: str, found: Iterable["Item"]) -> None:
     from vpbench.cli.output import show
     from vpbench.files import size_text
-    from vpbench.report.table import Table
+    from vpbench.report.tables.table import Table
 
     sizes = defaultdict(list)
     for item in found:

@@ -11,12 +11,12 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from vpbench.kit.lookup import address_of, find_plugin
-from vpbench.pipeline.inspection import import_options
+from vpbench.pipeline.tasks.inspection import import_options
 from vpbench.plugins.options import REQUIRED
 from vpbench.plugins.registry import KINDS, Address, load, registered
-from vpbench.problems import InputError, refuse, suggestion
+from vpbench.problems import InputError, input_error, suggestion
 from vpbench.protocol.document import bundled_protocols
+from vpbench.testing.lookup import address_of, find_plugin
 
 
 def catalogue() -> str:
@@ -36,7 +36,9 @@ def describe(name: str) -> str:
         return bundled_protocols()[name].read_text(encoding="utf-8")
     if not kinds and ":" not in name:
         known = [*(name for kind in KINDS for name in registered(kind)), *bundled_protocols()]
-        raise refuse(f"there is no plugin or protocol named {name!r}.{suggestion(name, known)}")
+        raise input_error(
+            f"there is no plugin or protocol named {name!r}.{suggestion(name, known)}"
+        )
     return _options(name, find_plugin(name))
 
 

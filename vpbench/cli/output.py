@@ -5,8 +5,8 @@ from typing import Any
 
 from rich.console import Console
 
-from vpbench.report.table import Table
-from vpbench.report.wording import decimals, direction, number
+from vpbench.report.tables.table import Table
+from vpbench.report.tables.wording import decimals, direction, number
 
 WIDTH_IN_A_FILE = 160
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 import vpbench
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 if TYPE_CHECKING:
     from vpbench.report.results import Results
@@ -51,14 +51,14 @@ def report(
     ] = False,
 ) -> None:
     """Join finished runs into one ranking, and print it as a table or a page."""
-    from vpbench.report.merge import Incomparable
+    from vpbench.run_folder.merge import Incomparable
 
     if clips and format != Format.html:
-        raise refuse("--clips needs --format html")
+        raise input_error("--clips needs --format html")
     if format == Format.html and (compare or bands or table != "leaderboard"):
-        raise refuse("the page has its own tables; leave out --table, --bands and --compare")
+        raise input_error("the page has its own tables; leave out --table, --bands and --compare")
     if sum(map(bool, (compare, bands and table != "bands", table != "leaderboard"))) > 1:
-        raise refuse("--table, --bands and --compare each choose a table; give one of them")
+        raise input_error("--table, --bands and --compare each choose a table; give one of them")
     try:
         loaded = [vpbench.load_results(*runs)]
     except Incomparable as error:
@@ -68,7 +68,7 @@ def report(
         loaded = list(map(vpbench.load_results, runs))
     shown = [
         results.showing(
-            rows=_listed(rows, list(results._record.systems)),
+            rows=_listed(rows, list(results._metadata.systems)),
             columns=_listed(columns, []),
             decimals=decimals,
             intervals=intervals,
@@ -91,8 +91,8 @@ def _print(
 ) -> None:
     from vpbench.cli.output import show
     from vpbench.csvfile import csv_text
-    from vpbench.report.compare import Comparison
     from vpbench.report.results import written
+    from vpbench.report.tables.compare import Comparison
 
     first = shown[0]
     if format is None:
@@ -121,7 +121,7 @@ def _numbers(text: str | None) -> list[float]:
     try:
         return [float(word) for word in text.split(",")] if text else []
     except ValueError:
-        raise refuse(f"--bands {text}: write numbers, as in 10,20,30,40") from None
+        raise input_error(f"--bands {text}: write numbers, as in 10,20,30,40") from None
 
 
 def score(

@@ -17,7 +17,7 @@ data_commands = typer.Typer(help="Get a corpus.", no_args_is_help=True)
 @plugin.command()
 def new(name: Annotated[str, typer.Argument(help="Of the package and its anonymizer.")]) -> None:
     """Write a package with an anonymizer, its test and a protocol, into the folder NAME."""
-    from vpbench.kit.scaffold import new_plugin
+    from vpbench.cli.scaffold import new_plugin
 
     print(f"Wrote {new_plugin(name, Path())}. Its README.md has the next steps.")
 
@@ -34,17 +34,17 @@ def check(
     device: Device = "auto",
 ) -> None:
     """Run a plugin twice, on speech, silence and noise, and say where it breaks its contract."""
-    faults = vpbench.check_plugin(use, kind=kind, set=settings or (), device=device)
-    for fault in faults:
-        print(f"error: {fault}", file=sys.stderr)
-    if faults:
+    errors = vpbench.check_plugin(use, kind=kind, set=settings or (), device=device)
+    for error in errors:
+        print(f"error: {error}", file=sys.stderr)
+    if errors:
         raise typer.Exit(1)
     print(f"{use} keeps the contract, and gave the same results twice.")
 
 
 def schema() -> None:
     """Print a JSON Schema of protocols, so that an editor can complete them."""
-    from vpbench.kit.json_schema import protocol_schema
+    from vpbench.cli.json_schema import protocol_schema
 
     print(json.dumps(protocol_schema(), indent=1))
 
@@ -60,9 +60,9 @@ def fetch(
     from rich.console import Console
 
     from vpbench.data.download import OPENSLR, fetch_librispeech
-    from vpbench.problems import refuse, suggestion
+    from vpbench.problems import input_error, suggestion
 
     if corpus.lower() != "librispeech":
-        raise refuse(f"there is no corpus {corpus!r}.{suggestion(corpus, ['librispeech'])}")
+        raise input_error(f"there is no corpus {corpus!r}.{suggestion(corpus, ['librispeech'])}")
     console = Console(stderr=True, highlight=False, markup=False, emoji=False)
     fetch_librispeech(subsets, data.expanduser(), mirror or OPENSLR, console)

@@ -5,7 +5,7 @@ from pathlib import Path
 from vpbench.data.audio import SUFFIXES
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.files import walk
-from vpbench.problems import refuse, some
+from vpbench.problems import input_error, join_names
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -17,7 +17,9 @@ def read_folder(folder: Path) -> list[Listed]:
     """An utterance's id is its path below the folder, without the ending."""
     files = audio_files(folder)
     if loose := [file.name for file in files if len(file.parts) == 1]:
-        raise refuse(f"{folder} needs a subfolder for each speaker, but {some(loose)} lie in none")
+        raise input_error(
+            f"{folder} needs a subfolder for each speaker, but {join_names(loose)} lie in none"
+        )
     return [
         Listed(
             Utterance(

@@ -12,7 +12,7 @@ from vpbench.data.text import read_keyed
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.files import Memo, sha256
 from vpbench.keys import digest
-from vpbench.problems import MOST_LISTED, Place, Problems, path_suggestion
+from vpbench.problems import MOST_LISTED, Problems, SourceLocation, path_suggestion
 
 LONGEST_RECORDING_SECONDS = 24 * 3600
 OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment to pass its recording's end
@@ -21,18 +21,18 @@ OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment to pass its recording's end
 Facts = dict[str, float | str] | str
 
 
-def read_ids(file: Path) -> dict[str, Place]:
+def read_ids(file: Path) -> dict[str, SourceLocation]:
     """A list with one utterance id on each line."""
-    return {name: place for name, (_, place) in read_keyed(file, whole=True).items()}
+    return {name: location for name, (_, location) in read_keyed(file, whole=True).items()}
 
 
 def keep_only(
-    listed: Sequence[Listed], ids: Mapping[str, Place], source: str, problems: Problems
+    listed: Sequence[Listed], ids: Mapping[str, SourceLocation], source: str, problems: Problems
 ) -> list[Listed]:
     present = {item.utterance.id for item in listed}
-    for name, place in ids.items():
+    for name, location in ids.items():
         if name not in present:
-            problems.add(f"there is no utterance {name!r} in {source}", place)
+            problems.add(f"there is no utterance {name!r} in {source}", location)
     return [item for item in listed if item.utterance.id in ids]
 
 
@@ -49,9 +49,9 @@ def keep_range(listed: Sequence[Listed], skip: int, first: int | None) -> list[L
 def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ...]:
     """The utterances in the order of their ids, with their lengths and content hashes."""
     problems = Problems()
-    paths = [item.utterance.path for item in listed if not item.utterance._part]
+    paths = [item.utterance.path for item in listed if not item.utterance.part]
     facts = Memo(cache / "audio-1", _examine)(filter(os.path.isfile, paths))
-    paths = [item.utterance.path for item in listed if item.utterance._part]
+    paths = [item.utterance.path for item in listed if item.utterance.part]
     recordings = Memo(cache / "recordings-1", _examine_recording)(filter(os.path.isfile, paths))
     found = []
     seen: dict[str, Listed] = {}
@@ -59,23 +59,25 @@ def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ..
     for item in listed:
         utterance, path = item.utterance, item.utterance.path
         if (first := seen.setdefault(utterance.id, item)) is not item:
-            where = first.place or first.utterance.path
-            problems.add(f"the id {utterance.id!r} of {path} is also that of {where}", item.place)
-        part = utterance._part
+            where = first.location or first.utterance.path
+            problems.add(
+                f"the id {utterance.id!r} of {path} is also that of {where}", item.location
+            )
+        part = utterance.part
         fact = (recordings if part else facts).get(str(path))
         if part and isinstance(fact, dict):
             fact = _of_part(part, **fact)
         if fact is None:
             hint = path_suggestion(path) if len(problems) < MOST_LISTED else ""
-            problems.add(f"there is no file {path}.{hint}", item.place)
+            problems.add(f"there is no file {path}.{hint}", item.location)
         elif isinstance(fact, str):
-            problems.add(f"{path} {fact}", item.place)
+            problems.add(f"{path} {fact}", item.location)
         else:
             # As `replace` does, in half its time.
             known = vars(utterance) | fact | {"gender": genders.get(utterance.speaker)}
             found.append(Utterance(**known))
         if utterance.gender and utterance.gender != genders[utterance.speaker]:
-            problems.add(f"speaker {utterance.speaker!r} is listed as both f and m", item.place)
+            problems.add(f"speaker {utterance.speaker!r} is listed as both f and m", item.location)
     problems.raise_any()
     return tuple(sorted(found, key=lambda utterance: utterance.id))
 

@@ -8,13 +8,13 @@ from vpbench.data.audio import Part
 from vpbench.data.locations import Locator
 from vpbench.data.text import ByKey, fields, read_keyed, read_pairs
 from vpbench.data.utterance import Listed, Utterance, parse_gender
-from vpbench.problems import Place, Problems, refuse
+from vpbench.problems import Problems, SourceLocation, input_error
 
 
 def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
     """utt2dur and spk2utt are not read, since they follow from the rest."""
     if absent := [name for name in ("wav.scp", "utt2spk") if not (folder / name).is_file()]:
-        raise refuse(f"{folder} is no Kaldi directory: it has no {' and no '.join(absent)}")
+        raise input_error(f"{folder} is no Kaldi directory: it has no {' and no '.join(absent)}")
     files: dict[str, ByKey] = {}
     problems = Problems()
     speaker_of = {}
@@ -29,26 +29,26 @@ def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
     # Kaldi runs in the folder above data/, and the paths are relative to that.
     locator = replace(locator, roots=(folder.parent.parent, folder.parent, folder, *locator.roots))
     gender_of, found = {}, []
-    for speaker, (word, place) in files["spk2gender"].items():
-        with problems.collect(place):
+    for speaker, (word, location) in files["spk2gender"].items():
+        with problems.collect(location):
             gender_of[speaker] = parse_gender(word)
     entries = files["segments"] or files["wav.scp"]
-    for name, (rest, place) in entries.items():
-        with problems.collect(place):
+    for name, (rest, location) in entries.items():
+        with problems.collect(location):
             recording, part = _segment(rest) if files["segments"] else (name, None)
             if recording not in files["wav.scp"]:
-                raise refuse(f"the recording {recording!r} is not in wav.scp")
+                raise input_error(f"the recording {recording!r} is not in wav.scp")
             if name not in speaker_of:
-                raise refuse(f"{name!r} is not in utt2spk")
+                raise input_error(f"{name!r} is not in utt2spk")
             entry, where = files["wav.scp"][recording]
             with problems.collect(where):
                 speaker, text = speaker_of[name], files["text"].get(name, ("",))[0] or None
                 path, session = locator.entry(entry), recording if part else None
                 utterance = Utterance(name, speaker, path, gender_of.get(speaker), text, session)
-                found.append(Listed(replace(utterance, _part=part), place))
+                found.append(Listed(replace(utterance, part=part), location))
     for name in sorted(speaker_of.keys() - entries.keys()):
         listing = "segments" if files["segments"] else "wav.scp"
-        problems.add(f"{name!r} is not in {listing}", Place(str(folder / "utt2spk")))
+        problems.add(f"{name!r} is not in {listing}", SourceLocation(str(folder / "utt2spk")))
     problems.raise_any()
     return found
 
@@ -62,4 +62,4 @@ def _segment(line: str) -> tuple[str, Part]:
             return recording, Part(start, stop, tuple(int(number) for number in channel))
     except (ValueError, OverflowError):
         pass
-    raise refuse("expected `utterance recording start end`, in seconds, with start before end")
+    raise input_error("expected `utterance recording start end`, in seconds, with start before end")

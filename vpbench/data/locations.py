@@ -12,7 +12,7 @@ from vpbench.data.folder import audio_files
 from vpbench.data.utterance import Listed
 from vpbench.files import atomic, file_state
 from vpbench.keys import digest
-from vpbench.problems import Problems, refuse
+from vpbench.problems import Problems, input_error
 
 FLAC_FLAGS = {"--stdout", "--decode", "--silent", "--totally-silent"}
 # What sox may be asked for without changing what we would read from the file ourselves.
@@ -41,18 +41,18 @@ class Locator:
     def entry(self, written: str) -> Path:
         """Of wav.scp, where one that ends in | is a shell command."""
         if not written:
-            raise refuse("expected `utterance path`")
+            raise input_error("expected `utterance path`")
         return self.command(written[:-1]) if written.endswith("|") else self.path(written)
 
     def command(self, line: str) -> Path:
         try:
             words = shlex.split(line)
         except ValueError as error:
-            raise refuse(f"this command cannot be read: {error}") from None
+            raise input_error(f"this command cannot be read: {error}") from None
         if words and not set("|;<>`$") & set(line) and (file := _decoded_file(words)):
             return self.path(file)
         if self.outputs is None:
-            raise refuse(
+            raise input_error(
                 f"this is a shell command: {line.strip()[:120]}. To run it, pass --allow-commands"
             )
         inputs = [path for word in words if os.path.isfile(path := self.path(word))]
@@ -92,10 +92,10 @@ def _run(line: str, folder: Path, output: Path) -> None:
                 timeout=COMMAND_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise refuse(f"this command was stopped after {COMMAND_SECONDS} s") from None
+            raise input_error(f"this command was stopped after {COMMAND_SECONDS} s") from None
         if done.returncode:
             said = done.stderr[-300:].decode(errors="replace").strip()
-            raise refuse(f"this command ended with status {done.returncode}: {said}")
+            raise input_error(f"this command ended with status {done.returncode}: {said}")
 
 
 def with_audio_in(listed: Sequence[Listed], folder: Path) -> list[Listed]:
@@ -109,8 +109,8 @@ def with_audio_in(listed: Sequence[Listed], folder: Path) -> list[Listed]:
         if len(files := by_name[name]) == 1:
             found.append(replace(item, utterance=replace(item.utterance, path=files[0])))
         elif files:
-            problems.add(f"{name!r} could be {files[0]} or {files[1]}", item.place)
+            problems.add(f"{name!r} could be {files[0]} or {files[1]}", item.location)
         else:
-            problems.add(f"{folder} has no audio file named {name!r}", item.place)
+            problems.add(f"{folder} has no audio file named {name!r}", item.location)
     problems.raise_any()
     return found

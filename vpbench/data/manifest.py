@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vpbench.data.text import read_lines, read_text
 from vpbench.data.utterance import Listed, Utterance, parse_gender
-from vpbench.problems import Place, Problems, refuse, suggestion
+from vpbench.problems import Problems, SourceLocation, input_error, suggestion
 
 # Each column, and the names that it goes by: ours first, then Common Voice's and SpAnE's.
 COLUMNS = {
@@ -31,9 +31,9 @@ def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
     roots = [file.parent, file.parent / "clips", *filter(None, [data])]
     found, problems = [], Problems()
     with problems.collect():
-        for row, place in rows:
-            with problems.collect(place):
-                found.append(Listed(_utterance(row, roots), place, row.get("split") or None))
+        for row, location in rows:
+            with problems.collect(location):
+                found.append(Listed(_utterance(row, roots), location, row.get("split") or None))
     problems.raise_any()
     return found
 
@@ -41,7 +41,7 @@ def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
 def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
     for column in ("path", "speaker"):
         if not row.get(column):
-            raise refuse(f"this row has no {column}")
+            raise input_error(f"this row has no {column}")
     written = row["path"].replace("\\", "/").removeprefix("{root}/")
     candidates = [root / os.path.expanduser(written) for root in roots]
     return Utterance(
@@ -54,62 +54,68 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
     )
 
 
-def _columns(header: Sequence[str], place: Place) -> dict[str, int]:
+def _columns(header: Sequence[str], location: SourceLocation) -> dict[str, int]:
     names = [name.strip().lower() for name in header]
     columns = {}
     for column, aliases in COLUMNS.items():
         if name := next((alias for alias in aliases if alias in names), None):
             if names.count(name) > 1:
-                raise refuse(f"the column {name!r} appears twice", place)
+                raise input_error(f"the column {name!r} appears twice", location)
             columns[column] = names.index(name)
         elif column in ("path", "speaker"):
             hint = suggestion(column, names, list_all=False, ask="Is it")
-            raise refuse(f"no column is named {column!r} among {names[:12]}.{hint}", place)
+            raise input_error(f"no column is named {column!r} among {names[:12]}.{hint}", location)
     return columns
 
 
-def _table_rows(file: Path) -> Iterator[tuple[Row, Place]]:
-    rows = ((cells, place) for cells, place in _cells(file) if any(map(str.strip, cells)))
-    header, place = next(rows, ([], Place(str(file))))
+def _table_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:
+    rows = ((cells, location) for cells, location in _cells(file) if any(map(str.strip, cells)))
+    header, location = next(rows, ([], SourceLocation(str(file))))
     if not any(name.strip().lower() in names for name in header for names in COLUMNS.values()):
-        raise refuse("the first line must be a header that names `path` and `speaker`", place)
-    columns = _columns(header, place)
-    for cells, place in rows:
+        raise input_error(
+            "the first line must be a header that names `path` and `speaker`", location
+        )
+    columns = _columns(header, location)
+    for cells, location in rows:
         if len(cells) <= max(columns.values()) or any(map(str.strip, cells[len(header) :])):
-            raise refuse(f"this row has {len(cells)} cells, and the header {len(header)}", place)
+            raise input_error(
+                f"this row has {len(cells)} cells, and the header {len(header)}", location
+            )
         if cells != header:
-            yield {column: cells[i].strip() for column, i in columns.items()}, place
+            yield {column: cells[i].strip() for column, i in columns.items()}, location
 
 
-def _cells(file: Path) -> Iterator[tuple[list[str], Place]]:
+def _cells(file: Path) -> Iterator[tuple[list[str], SourceLocation]]:
     text = read_text(file)
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     if delimiter == "\t":
         # Common Voice's sentences open quotes that they never close, so a tab always separates.
         for number, line in enumerate(text.split("\n"), 1):
-            yield [_unquoted(cell) for cell in line.split("\t")], Place(str(file), number)
+            yield [_unquoted(cell) for cell in line.split("\t")], SourceLocation(str(file), number)
         return
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
-            yield cells, Place(str(file), number)
+            yield cells, SourceLocation(str(file), number)
             number = reader.line_num + 1
     except csv.Error as error:
-        raise refuse(f"a quote is misplaced: {error}", Place(str(file), number)) from None
+        raise input_error(
+            f"a quote is misplaced: {error}", SourceLocation(str(file), number)
+        ) from None
 
 
 def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _json_rows(file: Path) -> Iterator[tuple[Row, Place]]:
-    for line, place in read_lines(file):
+def _json_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:
+    for line, location in read_lines(file):
         try:
             record = json.loads(line, parse_int=str, parse_float=str)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise refuse("each line must hold one JSON object", place)
+            raise input_error("each line must hold one JSON object", location)
         cells = ["" if value is None else str(value).strip() for value in record.values()]
-        yield {column: cells[i] for column, i in _columns(list(record), place).items()}, place
+        yield {column: cells[i] for column, i in _columns(list(record), location).items()}, location

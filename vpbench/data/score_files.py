@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from vpbench.data.text import numbered_lines, splitter
 from vpbench.data.trial_lists import BITS, LABELS
 from vpbench.data.trials import MOST_TRIALS
-from vpbench.problems import MOST_LISTED, Place, Problem, Problems, refuse
+from vpbench.problems import MOST_LISTED, Problem, Problems, SourceLocation, input_error
 
 Indices = NDArray[np.int64]
 ANY_LABEL = LABELS | BITS | {"non-target": False, "tgt": True, "imp": False}
@@ -51,9 +51,9 @@ class Rows:
 
     def complain(self, faulty: NDArray[np.bool_], message: str, problems: Problems) -> None:
         for line in self.lines[faulty][:MOST_LISTED].tolist():
-            problems.add(message, Place(str(self.file), line))
+            problems.add(message, SourceLocation(str(self.file), line))
         if (more := int(faulty.sum()) - MOST_LISTED) > 0:
-            problems.add(f"and {more:,} more such lines", Place(str(self.file)))
+            problems.add(f"and {more:,} more such lines", SourceLocation(str(self.file)))
 
 
 Cells = Sequence[Sequence[str]]
@@ -69,7 +69,7 @@ def read_scores(file: Path, trials: Path | None = None) -> Scores:
     )
     if scores.is_target.all() or not scores.is_target.any():
         lacking = "non-target" if scores.is_target.any() else "target"
-        raise refuse(f"there are no {lacking} trials", Place(str(trials or file)))
+        raise input_error(f"there are no {lacking} trials", SourceLocation(str(trials or file)))
     return scores
 
 
@@ -77,10 +77,12 @@ def _read_array(file: Path, trials: Path | None) -> Scores:
     try:
         rows = np.load(file).astype(np.float64)
     except (OSError, ValueError, EOFError, AttributeError, TypeError) as error:
-        raise refuse(f"this is no NumPy array of numbers ({error})", Place(str(file))) from None
+        raise input_error(
+            f"this is no NumPy array of numbers ({error})", SourceLocation(str(file))
+        ) from None
     if trials or rows.ndim != 2 or rows.shape[1] != 3 or not np.isfinite(rows).all():
         form = "finite rows (trial speaker, enrolled speaker, score), and no --trials"
-        raise refuse(f"an array needs {form}", Place(str(file)))
+        raise input_error(f"an array needs {form}", SourceLocation(str(file)))
     speakers, enrol = np.unique(rows[:, 1], return_inverse=True)
     return Scores(
         rows[:, 2], rows[:, 0] == rows[:, 1], enrol, None, [f"{s:.15g}" for s in speakers]
@@ -109,7 +111,9 @@ def _read_text(file: Path, trials: Path | None) -> Scores:
         differs = (labels[at] != listed.labels) | (scored.labels[at] == 1 - listed.labels)
         listed.complain(found & differs, "another line gives this trial the other label", problems)
     elif (scored.labels < 0).all():
-        problems.add("the scores have no labels; name their list with --trials", Place(str(file)))
+        problems.add(
+            "the scores have no labels; name their list with --trials", SourceLocation(str(file))
+        )
     else:
         scored.complain(scored.labels < 0, "this trial has no label", problems)
     problems.raise_any()
@@ -129,7 +133,7 @@ def _rows(file: Path, parser: Callable[[Cells], Parser], ids: Ids, problems: Pro
         try:
             enrol, trial, scores, kinds = parse(cells)
         except ValueError:
-            problems += islice(_faults(file, lines, cells, parse), MOST_LISTED + 1)
+            problems += islice(_errors(file, lines, cells, parse), MOST_LISTED + 1)
             if len(problems) - known > MOST_LISTED:
                 break
             continue
@@ -139,19 +143,21 @@ def _rows(file: Path, parser: Callable[[Cells], Parser], ids: Ids, problems: Pro
         labels.extend(kinds)
         numbers.extend(lines)
         if len(numbers) > MOST_TRIALS:
-            raise refuse(f"this is above the limit of {MOST_TRIALS:,} trials", Place(str(file)))
+            raise input_error(
+                f"this is above the limit of {MOST_TRIALS:,} trials", SourceLocation(str(file))
+            )
     if not numbers and len(problems) == known:
-        problems.add("this holds no trials", Place(str(file)))
+        problems.add("this holds no trials", SourceLocation(str(file)))
     pairs = np.asarray(enrols, np.int64) << 32 | np.asarray(trials)
     return Rows(file, pairs, *map(np.asarray, (values, labels, numbers)))
 
 
-def _faults(file: Path, lines: Sequence[int], cells: Cells, parse: Parser) -> Iterator[Problem]:
+def _errors(file: Path, lines: Sequence[int], cells: Cells, parse: Parser) -> Iterator[Problem]:
     for number, own in zip(lines, cells, strict=True):
         try:
             parse([own])
         except ValueError as error:
-            yield Problem(str(error), Place(str(file), number))
+            yield Problem(str(error), SourceLocation(str(file), number))
 
 
 def _blocks(file: Path) -> Iterator[tuple[Sequence[int], Cells]]:

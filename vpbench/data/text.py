@@ -8,10 +8,10 @@ from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
-from vpbench.problems import Place, Problems, refuse
+from vpbench.problems import Problems, SourceLocation, input_error
 
 #: By the first word of a line: the rest, and where it stands.
-ByKey = dict[str, tuple[str, Place]]
+ByKey = dict[str, tuple[str, SourceLocation]]
 
 
 def read_text(path: Path) -> str:
@@ -24,9 +24,9 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     return filter(itemgetter(1), enumerate(map(str.strip, lines), 1))
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, Place]]:
+def read_lines(path: Path) -> Iterator[tuple[str, SourceLocation]]:
     name = str(path)
-    return ((line, Place(name, number)) for number, line in numbered_lines(path))
+    return ((line, SourceLocation(name, number)) for number, line in numbered_lines(path))
 
 
 def _blocks(path: Path) -> Iterator[list[str]]:
@@ -37,13 +37,16 @@ def _blocks(path: Path) -> Iterator[list[str]]:
             while lines := file.readlines(1 << 16):
                 if not _is_text("".join(lines)):
                     number = before + 1 + list(map(_is_text, lines)).index(False)
-                    raise refuse(
-                        "this is not UTF-8 text; save it as UTF-8", Place(str(path), number)
+                    raise input_error(
+                        "this is not UTF-8 text; save it as UTF-8",
+                        SourceLocation(str(path), number),
                     )
                 before += len(lines)
                 yield lines
     except (OSError, EOFError, zlib.error) as error:
-        raise refuse(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+        raise input_error(
+            f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
+        ) from None
 
 
 def _is_text(text: str) -> bool:
@@ -81,13 +84,13 @@ def read_keyed(path: Path, *, whole: bool = False, ids: Container[str] | None = 
     """With `whole`, the key is the line. Else one with spaces ends at a tab, if `ids` has it."""
     found: ByKey = {}
     problems = Problems()
-    for line, place in read_lines(path):
+    for line, location in read_lines(path):
         key, tab, _ = (line, "\t", "") if whole else line.partition("\t")
         if not tab or (ids is not None and key.strip() not in ids):
             key = line.split(None, 1)[0]
         if (key := key.strip()) in found:
-            problems.add(f"{key!r} is already on line {found[key][1].line}", place)
-        found.setdefault(key, (line[len(key) :].strip(), place))
+            problems.add(f"{key!r} is already on line {found[key][1].line}", location)
+        found.setdefault(key, (line[len(key) :].strip(), location))
     problems.raise_any()
     return found
 
@@ -96,8 +99,8 @@ def read_pairs(path: Path, form: str) -> dict[str, str]:
     """A key and its value on each line. `form` names the two for a message."""
     problems, keyed = Problems(), read_keyed(path)
     lines = dict(numbered_lines(path))
-    for _, place in keyed.values():
-        if len(fields(lines[place.line or 0], 2)) != 2:
-            problems.add(f"expected `{form}`", place)
+    for _, location in keyed.values():
+        if len(fields(lines[location.line or 0], 2)) != 2:
+            problems.add(f"expected `{form}`", location)
     problems.raise_any()
     return {key: value for key, (value, _) in keyed.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vpbench.data.text import read_keyed
 from vpbench.data.utterance import Listed
-from vpbench.problems import Place, Problems, refuse
+from vpbench.problems import Problems, SourceLocation, input_error
 
 
 def with_transcripts(listed: Sequence[Listed], file: Path) -> list[Listed]:
@@ -20,8 +20,8 @@ def with_transcripts(listed: Sequence[Listed], file: Path) -> list[Listed]:
     problems.raise_any()
     if listed and lines.keys().isdisjoint(names):
         example = listed[0].utterance.id
-        raise refuse(
-            f"no line starts with an utterance's id, such as {example!r}", Place(str(file))
+        raise input_error(
+            f"no line starts with an utterance's id, such as {example!r}", SourceLocation(str(file))
         )
     return [
         replace(

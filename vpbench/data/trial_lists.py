@@ -10,7 +10,7 @@ from vpbench.data import text
 from vpbench.data.audio import SUFFIXES
 from vpbench.data.trials import MOST_TRIALS, Trials, with_both_kinds
 from vpbench.data.utterance import Utterance
-from vpbench.problems import Place, Problems, refuse
+from vpbench.problems import Problems, SourceLocation, input_error
 
 LABELS = {"target": True, "nontarget": False}
 BITS = {"1": True, "0": False}
@@ -26,7 +26,7 @@ def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], *files: 
     A pair that such a list repeats counts each time, as it does in the field's scoring scripts.
     """
     if empty := [file for file in files if not next(_fields(file), None)]:
-        raise refuse(f"{empty[0]} holds no trials")
+        raise input_error(f"{empty[0]} holds no trials")
     first = next(_fields(files[0]))[0]
     rule = "pairs" if first[0] in BITS and first[-1].lower() not in LABELS else "list"
     trials = Trials(tuple(enrol), tuple(trial), rule)
@@ -34,40 +34,40 @@ def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], *files: 
     utterances = {utterance.id: i for i, utterance in enumerate(trial)}
     seen: dict[tuple[int, int], int | None] = {}
     listed, problems = [], Problems()
-    for count, (fields, place) in enumerate(chain.from_iterable(map(_fields, files))):
+    for count, (fields, location) in enumerate(chain.from_iterable(map(_fields, files))):
         if count == MOST_TRIALS:
-            raise refuse(f"the list is above the limit of {MOST_TRIALS:,} trials", place)
+            raise input_error(f"the list is above the limit of {MOST_TRIALS:,} trials", location)
         label = fields[0 if rule == "pairs" else -1]
         is_target = (BITS if rule == "pairs" else LABELS).get(label.lower())
         if len(fields) != 3 or is_target is None:
-            problems.add(f"expected {FORMS[rule]}", place)
+            problems.add(f"expected {FORMS[rule]}", location)
             continue
         model, name = fields[:2]
         if rule == "pairs":
             model, name = _id(fields[1], models), _id(fields[2], utterances)
         if model not in models and rule == "pairs":
-            problems.add(f"{model!r} is not among the enrolment utterances", place)
+            problems.add(f"{model!r} is not among the enrolment utterances", location)
         elif model not in models:
-            problems.add(f"speaker {model!r} has no enrolment utterance", place)
+            problems.add(f"speaker {model!r} has no enrolment utterance", location)
         elif name not in utterances:
-            problems.add(f"{name!r} is not among the trial utterances", place)
+            problems.add(f"{name!r} is not among the trial utterances", location)
         elif ((true := trial[utterances[name]].speaker) == speakers[models[model]]) != is_target:
-            problems.add(f"this is marked {label}, but {name!r} is spoken by {true!r}", place)
+            problems.add(f"this is marked {label}, but {name!r} is spoken by {true!r}", location)
         elif (pair := (models[model], utterances[name])) in seen and rule == "list":
-            problems.add(f"this trial is already on line {seen[pair]}", place)
+            problems.add(f"this trial is already on line {seen[pair]}", location)
         else:
-            seen[pair] = place.line
+            seen[pair] = location.line
             listed.append(pair)
     problems.raise_any()
     return with_both_kinds(replace(trials, listed=tuple(sorted(listed))))
 
 
-def _fields(file: Path) -> Iterator[tuple[list[str], Place]]:
+def _fields(file: Path) -> Iterator[tuple[list[str], SourceLocation]]:
     split = None
-    for line, place in text.read_lines(file):
+    for line, location in text.read_lines(file):
         split = split or text.splitter(line)
         if fields := split(line):
-            yield fields, place
+            yield fields, location
 
 
 def _id(written: str, known: dict[str, int]) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import Keyed
-from vpbench.problems import refuse, some
+from vpbench.problems import input_error, join_names
 
 RULES = ("same-gender", "all")
 MOST_TRIALS = 20_000_000
@@ -76,21 +76,25 @@ class Trials(Keyed):
 def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule: str) -> Trials:
     unknown = [speaker for speaker, gender in genders([*enrol, *trial]).items() if gender is None]
     if rule == "same-gender" and unknown:
-        raise refuse(
+        raise input_error(
             f"same-gender trials need every speaker's gender, and it is unknown for "
-            f"{some(unknown, 5)}. Give it in the source, or write `trials: all`"
+            f"{join_names(unknown, 5)}. Give it in the source, or write `trials: all`"
         )
     enrolled, tried = Counter(genders(enrol).values()), Counter(u.gender for u in trial)
     count = sum(enrolled[a] * tried[b] for a in enrolled for b in tried if rule == "all" or a == b)
     if count > MOST_TRIALS:
-        raise refuse(f"{count:,} trials are above the limit of {MOST_TRIALS:,}; give a trial list")
+        raise input_error(
+            f"{count:,} trials are above the limit of {MOST_TRIALS:,}; give a trial list"
+        )
     return with_both_kinds(Trials(tuple(enrol), tuple(trial), rule))
 
 
 def with_both_kinds(trials: Trials) -> Trials:
     is_target = trials.is_target()
     if not is_target.any():
-        raise refuse("there are no target trials: no speaker is compared with their own speech")
+        raise input_error(
+            "there are no target trials: no speaker is compared with their own speech"
+        )
     if is_target.all():
-        raise refuse("there are no non-target trials: no speaker is compared with another")
+        raise input_error("there are no non-target trials: no speaker is compared with another")
     return trials

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vpbench.data.audio import Part
-from vpbench.problems import Place, refuse
+from vpbench.problems import SourceLocation, input_error
 
 GENDERS = {
     **dict.fromkeys(("f", "female", "female_feminine"), "f"),
@@ -28,7 +28,7 @@ class Utterance:
     seconds: float = 0.0
     sha256: str = ""
     #: Set if it is a segment of its file. `sha256` then covers that too.
-    _part: Part | None = field(default=None, compare=False, repr=False)
+    part: Part | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Listed:
     """An utterance as a source lists it, before its audio has been opened."""
 
     utterance: Utterance
-    place: Place | None = None
+    location: SourceLocation | None = None
     split: str | None = None
 
 
 def parse_gender(word: str) -> str | None:
     if word.lower() not in GENDERS:
-        raise refuse(f"gender {word!r} is not understood; write f, m or nothing")
+        raise input_error(f"gender {word!r} is not understood; write f, m or nothing")
     return GENDERS[word.lower()]
 
 
@@ -51,7 +51,7 @@ def genders(utterances: Iterable[Utterance]) -> dict[str, str | None]:
     return dict(sorted({u.speaker: u.gender for u in utterances}.items()))
 
 
-def speaker_faults(train: Sequence[Utterance]) -> list[str]:
+def speaker_errors(train: Sequence[Utterance]) -> list[str]:
     """Why speakers cannot be learned from it. An absent training set is the runner's to report."""
     if train and not 2 <= len(genders(train)) < len(train):
         return ["data.train needs at least two speakers, and more than one utterance of some"]

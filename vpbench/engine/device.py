@@ -6,20 +6,20 @@ import os
 import re
 from pathlib import Path
 
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 
 def choose_device(asked: str) -> str:
     if asked == "auto":
         return "cuda" if count_gpus() else "cpu"
     if asked != "cpu" and _index(asked) >= (count := count_gpus()):
-        raise refuse(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
+        raise input_error(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
     return asked
 
 
 def device_kind(asked: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", asked):
-        raise refuse(f"--device {asked}: choose from auto, cpu, cuda and cuda:N")
+        raise input_error(f"--device {asked}: choose from auto, cpu, cuda and cuda:N")
     return asked.partition(":")[0]
 
 

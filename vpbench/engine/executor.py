@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import Protocol
 
-from vpbench.engine.task import Demands, Task
+from vpbench.engine.task import Resources, Task
 from vpbench.engine.worker import Failure
 
 
@@ -11,7 +11,7 @@ class Executor(Protocol):
     #: How many tasks it works on at once, at most.
     jobs: int
 
-    def has_room(self, demands: Demands) -> bool: ...
+    def has_room(self, resources: Resources) -> bool: ...
 
     def start(self, task: Task) -> None: ...
 

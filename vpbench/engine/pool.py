@@ -13,8 +13,8 @@ from pathlib import Path
 
 from vpbench.engine.device import gpus_of
 from vpbench.engine.store import Store
-from vpbench.engine.task import Demands, Task
-from vpbench.engine.worker import Failure, Order
+from vpbench.engine.task import Resources, Task
+from vpbench.engine.worker import Failure, TaskRequest
 
 MOST_THREADS = 8
 SERVE = (
@@ -65,15 +65,15 @@ class Worker:
                 env={**os.environ, **ENVIRONMENT, **visible, "PYTHONPATH": python_path()},
                 start_new_session=True,
             )
-        self.order: Order | None = None
+        self.request: TaskRequest | None = None
         self.doing, self.share = "", 0.0
         self.limit: float | None = None
         self.since = 0.0
 
-    def start(self, order: Order) -> None:
-        self.order, self.doing, self.share, self.limit = order, "", 0.0, None
+    def start(self, request: TaskRequest) -> None:
+        self.request, self.doing, self.share, self.limit = request, "", 0.0, None
         with suppress(OSError):  # if it has died, `poll` finds out
-            self.connection.send(order)
+            self.connection.send(request)
 
     def poll(self) -> tuple[bool, Failure | None]:
         """Whether its task has ended, and how."""
@@ -118,18 +118,18 @@ class LocalPool:
         while self.workers:
             self.workers.pop().stop()
 
-    def has_room(self, demands: Demands) -> bool:
-        running = [worker.order for worker in self.workers if worker.order]
-        if demands.gpu and len(self._free_gpus()) < demands.ranks:
+    def has_room(self, resources: Resources) -> bool:
+        running = [worker.request for worker in self.workers if worker.request]
+        if resources.gpu and len(self._free_gpus()) < resources.ranks:
             return not running
-        busy = sum(order.threads for order in running)
-        return not running or busy + self._threads(demands) <= self.jobs
+        busy = sum(request.threads for request in running)
+        return not running or busy + self._threads(resources) <= self.jobs
 
     def start(self, task: Task) -> None:
-        demands = task.demands
-        wanted = demands.ranks if demands.gpu else 0
-        idle = [worker for worker in self.workers if not worker.order]
-        fitting = (w for w in idle if (w.isolation, len(w.gpus)) == (demands.isolation, wanted))
+        resources = task.resources
+        wanted = resources.ranks if resources.gpu else 0
+        idle = [worker for worker in self.workers if not worker.request]
+        fitting = (w for w in idle if (w.isolation, len(w.gpus)) == (resources.isolation, wanted))
         worker = next(fitting, None)
         if worker is None:
             gpus = self._free_gpus()[:wanted]
@@ -138,34 +138,34 @@ class LocalPool:
             for other in retired or idle[: len(self.workers) >= self.jobs + 2]:
                 other.stop()
                 self.workers.remove(other)
-            worker = Worker(demands.isolation, gpus)
+            worker = Worker(resources.isolation, gpus)
             self.workers.append(worker)
-        device = "cuda" if demands.gpu else "cpu"
-        worker.start(Order(task, self.store, self.log, device, self._threads(demands)))
+        device = "cuda" if resources.gpu else "cpu"
+        worker.start(TaskRequest(task, self.store, self.log, device, self._threads(resources)))
 
     def withdraw(self, wanted: Container[str]) -> list[str]:
         return []
 
     def wait(self, seconds: float) -> dict[str, Failure | None]:
-        wait([worker.connection for worker in self.workers if worker.order], seconds)
+        wait([worker.connection for worker in self.workers if worker.request], seconds)
         ended = {}
         for worker in self.workers:
-            if worker.order:
+            if worker.request:
                 over, failure = worker.poll()
                 if over:
-                    ended[worker.order.task.key] = failure
-                    worker.order = None
+                    ended[worker.request.task.key] = failure
+                    worker.request = None
         self.workers = [worker for worker in self.workers if not worker.connection.closed]
         return ended
 
     def shares(self) -> dict[str, float]:
-        return {worker.order.task.key: worker.share for worker in self.workers if worker.order}
+        return {worker.request.task.key: worker.share for worker in self.workers if worker.request}
 
     def _free_gpus(self) -> list[str]:
         """Those that no process holds come first."""
         holders = {gpu: worker for worker in self.workers for gpu in worker.gpus}
-        free = [gpu for gpu in self.gpus if gpu not in holders or not holders[gpu].order]
+        free = [gpu for gpu in self.gpus if gpu not in holders or not holders[gpu].request]
         return sorted(free, key=holders.__contains__)
 
-    def _threads(self, demands: Demands) -> int:
-        return self.threads if demands.parallel else demands.ranks
+    def _threads(self, resources: Resources) -> int:
+        return self.threads if resources.parallel else resources.ranks

@@ -22,21 +22,21 @@ class Forecast:
         self.guessed: defaultdict[str, float] = defaultdict(float)
         self.taken: defaultdict[str, float] = defaultdict(float)
         for task in tasks:
-            self.left[task.demands.label] += task.demands.seconds
+            self.left[task.resources.label] += task.resources.seconds
 
     def remove(self, task: Task, seconds: float | None = None) -> None:
-        demands = task.demands
-        self.left[demands.label] -= demands.seconds
+        resources = task.resources
+        self.left[resources.label] -= resources.seconds
         if seconds is not None:
-            self.guessed[demands.label] += demands.seconds
-            self.taken[demands.label] += seconds
+            self.guessed[resources.label] += resources.seconds
+            self.taken[resources.label] += seconds
 
     def seconds(self, jobs: int, running: Iterable[tuple[Task, float, float]] = ()) -> float:
         """`running` has each running task with its seconds so far and the share that is done."""
         work = sum(left * self._pace(label) for label, left in self.left.items())
         longest = 0.0
         for task, elapsed, share in running:
-            expected = task.demands.seconds * self._pace(task.demands.label)
+            expected = task.resources.seconds * self._pace(task.resources.label)
             rest = elapsed * (1 - share) / share if share > 0.2 else max(expected - elapsed, 0)
             work += rest - expected
             longest = max(longest, rest)
@@ -79,7 +79,7 @@ class Progress:
 
     def started(self, task: Task) -> None:
         self.starts[task.key] = time.monotonic()
-        self.bars.update(self.rows[task.stage], note=task.demands.label[:36])
+        self.bars.update(self.rows[task.stage], note=task.resources.label[:36])
 
     def ended(self, task: Task, seconds: float | None) -> None:
         """`seconds` are those of its work, without any wait in a queue."""

@@ -20,7 +20,9 @@ def execute(
     graph.store.mark_used(graph.upstream(goals))
     missing = graph.missing(goals)
     # Long tasks and their inputs go first, so that the other workers have work meanwhile.
-    long = [graph.add(t) for t in map(graph.tasks.__getitem__, missing) if t.demands.seconds > LONG]
+    long = [
+        graph.add(t) for t in map(graph.tasks.__getitem__, missing) if t.resources.seconds > LONG
+    ]
     todo = graph.upstream([*long, *goals], lambda key: key not in missing)
     position = {key: i for i, key in enumerate(todo)}
     waiting = {key: {need for need in graph.needs(key) if need in position} for key in todo}
@@ -35,7 +37,7 @@ def execute(
 
     def release(key: str) -> None:
         if not waiting[key]:
-            heapq.heappush(ready[graph.tasks[key].demands.gpu], position[key])
+            heapq.heappush(ready[graph.tasks[key].resources.gpu], position[key])
 
     def fail(key: str, failure: Failure) -> None:
         if key not in failures:
@@ -48,7 +50,7 @@ def execute(
     with progress.showing([graph.tasks[key] for key in todo], pool.jobs):
         while running or any(ready.values()):
             for heap in (ready[True], ready[False]):
-                while heap and pool.has_room((task := graph.tasks[todo[heap[0]]]).demands):
+                while heap and pool.has_room((task := graph.tasks[todo[heap[0]]]).resources):
                     heapq.heappop(heap)
                     if task.key in wanted:
                         pool.start(task)
@@ -62,7 +64,7 @@ def execute(
                 receipt = graph.store.receipt(key)
                 progress.ended(graph.tasks[key], receipt.seconds if receipt else None)
                 if failure:
-                    label = graph.tasks[key].demands.label
+                    label = graph.tasks[key].resources.label
                     fail(key, Failure(f"{label}: {failure.message}", failure.problems))
                     # Its sibling shards are of no use now, and might each hang as it did.
                     alive = set(graph.upstream(goals, lambda k: k in failures or k not in position))

@@ -14,7 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from vpbench.files import read_json, sha256, walk, write_json
-from vpbench.problems import MAKE_ROOM, is_disk_full, refuse
+from vpbench.problems import MAKE_ROOM, input_error, is_disk_full
 
 RECEIPT = ".receipt.json"
 LEAST_ROOM = 64 << 20  # bytes
@@ -108,7 +108,9 @@ class Store:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise refuse(f"a run is using {self.root}; try again when it has ended") from None
+                raise input_error(
+                    f"a run is using {self.root}; try again when it has ended"
+                ) from None
             yield
 
     def check_room(self) -> None:

@@ -21,7 +21,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Demands:
+class Resources:
     """What an executor must know of a task. None of it is part of the key.
 
     label:     names the work in messages; tasks with the same label run at the same pace.
@@ -74,8 +74,8 @@ class Task(Keyed):
     version: ClassVar[int]
 
     @property
-    def demands(self) -> Demands:
-        return Demands()
+    def resources(self) -> Resources:
+        return Resources()
 
     def run(self, job: Job) -> None:
         raise NotImplementedError

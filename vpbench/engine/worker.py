@@ -25,7 +25,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Order:
+class TaskRequest:
     """All that a process needs to run a task, on any machine that sees the store and the audio."""
 
     task: Task
@@ -49,7 +49,7 @@ class Order:
         except InputError as error:
             return Failure(str(error), tuple(error.problems))
         except BaseException as error:  # a plugin may even call sys.exit
-            print(f"--- {self.task.demands.label} failed", file=sys.stderr)
+            print(f"--- {self.task.resources.label} failed", file=sys.stderr)
             traceback.print_exc()
             doing = f"{job.doing}: " if job and job.doing else ""
             return Failure(f"{doing}{type(error).__name__}: {error}"[:1000])
@@ -57,13 +57,13 @@ class Order:
 
 
 def serve(connection: Connection) -> None:
-    orders: queue.Queue[Order] = queue.Queue()
+    requests: queue.Queue[TaskRequest] = queue.Queue()
 
     def listen() -> None:
         # The line closes when the driver dies, however it dies, and no orphan should work on.
         try:
             while True:
-                orders.put(connection.recv())
+                requests.put(connection.recv())
         except (EOFError, OSError):
             pass
         except Exception:
@@ -75,4 +75,4 @@ def serve(connection: Connection) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        tell("done", orders.get().execute(tell))
+        tell("done", requests.get().execute(tell))

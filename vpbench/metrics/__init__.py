@@ -1,1 +1,4 @@
-"""Privacy metrics from scores, and the built-in utility metrics."""
+"""The measures of privacy and of utility, and their confidence intervals.
+
+It may import `models`, `plugins`, `dsp` and `data`.
+"""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance, genders
-from vpbench.metrics.eer import Reals, Thresholds
+from vpbench.metrics.privacy.eer import Reals, Thresholds
 
 RESAMPLES = 1000
 
@@ -17,7 +17,7 @@ RESAMPLES = 1000
 class Estimate:
     """`group` is all, f, m or mean. A bound is None where too few speakers give no interval.
 
-    `draws` has the value in each resample, so that two figures can be compared in pairs.
+    `resamples` has the value in each resample, so that two figures can be compared in pairs.
     """
 
     group: str
@@ -25,15 +25,15 @@ class Estimate:
     low: float | None
     high: float | None
     n: int
-    draws: list[float] = field(default_factory=list)
+    resamples: list[float] = field(default_factory=list)
 
 
-def interval(draws: Reals) -> tuple[float, float]:
-    low, high = np.nanpercentile(draws, [2.5, 97.5]).tolist()
+def interval(resamples: Reals) -> tuple[float, float]:
+    low, high = np.nanpercentile(resamples, [2.5, 97.5]).tolist()
     return low, high
 
 
-def resamples(gender_of: Mapping[str, str | None]) -> Reals:
+def speaker_counts(gender_of: Mapping[str, str | None]) -> Reals:
     """How often each speaker is drawn: a row of ones, then one for each resample.
 
     Speakers are drawn within their gender. The draws depend on nothing else, so all systems and
@@ -55,7 +55,7 @@ def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
     pairs, is_target = trials.pairs(), trials.is_target()
     enrolled = np.array([index[speaker] for speaker in trials.speakers])[pairs[:, 0]]
     speaking = np.array([index[utterance.speaker] for utterance in trials.trial])[pairs[:, 1]]
-    counts = resamples(gender_of)
+    counts = speaker_counts(gender_of)
 
     series = {}
     for group, mask in trials.groups().items():
@@ -73,7 +73,7 @@ def ratio_estimates(utterances: Sequence[Utterance], shares: Reals) -> list[Esti
     gender_of = genders(utterances)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
     speaker = np.array([index[utterance.speaker] for utterance in utterances])
-    counts = resamples(gender_of)
+    counts = speaker_counts(gender_of)
     series = {}
     for group in ("all", "f", "m"):
         mask = ~np.isnan(shares[:, 0]) & [group in ("all", u.gender) for u in utterances]
@@ -85,7 +85,7 @@ def ratio_estimates(utterances: Sequence[Utterance], shares: Reals) -> list[Esti
 
 
 def _estimates(series: dict[str, tuple[NDArray[np.float64], int, int]]) -> list[Estimate]:
-    """From each group's values under `resamples`, with its counts of items and of speakers."""
+    """From each group's values under `speaker_counts`, with its counts of items and of speakers."""
     if "f" in series and "m" in series:
         f, m = series["f"], series["m"]
         series["mean"] = ((f[0] + m[0]) / 2, f[1] + m[1], min(f[2], m[2]))
@@ -94,6 +94,6 @@ def _estimates(series: dict[str, tuple[NDArray[np.float64], int, int]]) -> list[
         estimate = Estimate(group, float(values[0]), None, None, n)
         if speakers > 2:
             low, high = interval(values[1:])
-            estimate = replace(estimate, low=low, high=high, draws=values[1:].round(5).tolist())
+            estimate = replace(estimate, low=low, high=high, resamples=values[1:].round(5).tolist())
         estimates.append(estimate)
     return estimates

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from vpbench.data.audio import SAMPLE_RATE
+from vpbench.dsp.spectra import at_standard_level
 from vpbench.files import read_json
-from vpbench.models.spectra import at_standard_level
 from vpbench.models.whisper import OFFICIAL, encoder_layers, load_whisper, log_mel
 from vpbench.plugins.hub import Hub
 
@@ -20,7 +20,7 @@ FAMILIES = ("wav2vec2", "wavlm", "hubert", "whisper")
 LONGEST, SHORTEST, HOP = 30 * SAMPLE_RATE, 400, 320
 
 
-def frames_faults(folder: Path, layers: Sequence[int]) -> list[str]:
+def frames_errors(folder: Path, layers: Sequence[int]) -> list[str]:
     if not (folder / "config.json").is_file():
         return [f"{folder} holds no config.json"]
     config = read_json(folder / "config.json")

@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.functional import gelu
 from whisper.model import AudioEncoder
 
+from vpbench.dsp.spectra import mel_power
 from vpbench.files import read_json
-from vpbench.models.spectra import mel_power
 from vpbench.plugins.hub import Hub
 
 OFFICIAL = {name: f"openai/whisper-{name}" for name in whisper.available_models()} | {

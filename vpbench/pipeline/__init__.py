@@ -1,1 +1,4 @@
-"""Turns a protocol into tasks: anonymize, fit, embed, score, measure."""
+"""Turns a protocol into tasks, in three steps: `resolve`, `plan`, and the `tasks` themselves.
+
+It may import `protocol`, `metrics`, `training`, `engine` and all below them.
+"""

@@ -8,8 +8,8 @@ from vpbench.data.folder import audio_files
 from vpbench.data.inventory import take_inventory
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.files import atomic, check_writable
-from vpbench.pipeline.speech import Speech
-from vpbench.problems import path_suggestion, refuse
+from vpbench.pipeline.tasks.speech import Speech
+from vpbench.problems import input_error, path_suggestion
 
 OUTPUT_SUFFIXES = (".wav", ".flac")
 
@@ -30,20 +30,22 @@ def find_recordings(source: Path, destination: Path, cache: Path) -> Recordings:
     if source.is_dir():
         root, files = source, audio_files(source)
         if not files:
-            raise refuse(f"{source} holds no audio files")
+            raise input_error(f"{source} holds no audio files")
         if destination.resolve().is_relative_to(source.resolve()):
-            raise refuse(f"{destination} lies within {source}; choose a folder outside it")
+            raise input_error(f"{destination} lies within {source}; choose a folder outside it")
         outputs = [destination / file.with_suffix(".wav") for file in files]
     elif source.is_file():
         root, files = source.parent, [Path(source.name)]
         outputs = [destination / f"{source.stem}.wav" if destination.is_dir() else destination]
         if outputs[0].suffix.lower() not in OUTPUT_SUFFIXES:
-            raise refuse(f"{destination} must end in .wav or .flac, or be a folder that exists")
+            raise input_error(
+                f"{destination} must end in .wav or .flac, or be a folder that exists"
+            )
     else:
-        raise refuse(f"there is no {source}.{path_suggestion(source)}")
+        raise input_error(f"there is no {source}.{path_suggestion(source)}")
     inputs = {(root / file).resolve() for file in files}
     if clash := next((output for output in outputs if output.resolve() in inputs), None):
-        raise refuse(f"{clash} is an input, and would be overwritten")
+        raise input_error(f"{clash} is an input, and would be overwritten")
     check_writable(destination if source.is_dir() else outputs[0].parent, "output")
     ids = [file.with_suffix("").as_posix() for file in files]
     listed = [

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
+from vpbench.arrays import Array
 from vpbench.data.audio import Audio
 from vpbench.data.utterance import Utterance
-from vpbench.plugins.inputs import Array, Clip, Data, Training
+from vpbench.dsp.vectors import paired_products, unit
+from vpbench.plugins.inputs import Clip, Data, Training
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -44,7 +46,7 @@ class Fittable(Plugin):
         return False
 
     @property
-    def _spreads(self) -> bool:
+    def supports_ddp(self) -> bool:
         """Whether `fit` writes nothing before a block of training/ranks.py's `spread`."""
         return False
 
@@ -93,7 +95,7 @@ class Anonymizer(Fittable):
         return False
 
     @property
-    def _marks(self) -> Sequence[str]:
+    def fingerprints(self) -> Sequence[str]:
         """Those of the encoders and speakers that it was trained with in another protocol."""
         return ()
 
@@ -113,8 +115,8 @@ class Encoder(Fittable):
 
     # Set by the runner. The marks tell it again in another protocol: see marks.py.
     _features_key: str = ""
-    _entry_name: str = "encoder"
-    _marks: Sequence[str] = ()
+    protocol_name: str = "encoder"
+    fingerprints: Sequence[str] = ()
 
     @property
     def has_gradients(self) -> bool:
@@ -221,13 +223,3 @@ class UtilityMetric(Plugin):
     ) -> Mapping[str, float | Missing]:
         """Figures of a whole set, from the arrays of `measure`, with a row for each utterance."""
         raise NotImplementedError(f"{type(self).__name__} measures arrays, so it must summarise")
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
-
-
-def paired_products(left: Array, right: Array, pairs: Array) -> Array:
-    """`left[i] @ right[j]` for each row (i, j), in memory that does not grow with the pairs."""
-    blocks = (pairs[start : start + 2048].T for start in range(0, len(pairs), 2048))
-    return np.concatenate([np.einsum("nd,nd->n", left[i], right[j]) for i, j in blocks])

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from vpbench.arrays import Array
 from vpbench.data.audio import Audio
 from vpbench.plugins.contracts import Anonymizer, Encoder, Measures, Purifier, UtilityMetric
-from vpbench.plugins.inputs import Array, Clip
+from vpbench.plugins.inputs import Clip
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vpbench.files import read_json, walk, write_json
 from vpbench.keys import digest
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Hub:
             folder = snapshot_download(hub_id, allow_patterns=list(self.files))
         except Exception as error:  # the client's exceptions share no base class
             reason = str(error).strip().partition("\n")[0]
-            raise refuse(
+            raise input_error(
                 f"{hub_id!r} is no local path, and the Hugging Face Hub did not give it: {reason}"
             ) from None
         write_json(record, [folder, [str(file) for file in walk(Path(folder))]])

@@ -4,16 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import safe_open
 
+from vpbench.arrays import Array
 from vpbench.data.audio import Audio, read_audio
 from vpbench.data.utterance import Utterance
-
-Array = NDArray[Any]
 
 
 class HasFeatures(Protocol):
@@ -55,7 +53,7 @@ class Clip:
         """The same as `audio[start:stop]`, without decoding the rest."""
         if self._path:
             return read_audio(self._path, start, stop)
-        return read_audio(self.utterance.path, start, stop, self.utterance._part)
+        return read_audio(self.utterance.path, start, stop, self.utterance.part)
 
     @cached_property
     def rng(self) -> np.random.Generator:

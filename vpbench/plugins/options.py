@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier, UtilityMetric
 from vpbench.plugins.registry import KINDS
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 REQUIRED = inspect.Parameter.empty
 SHORTEST_TIMEOUT = 300
@@ -52,7 +52,7 @@ class CommandLine:
     folder: Path = Path()
 
 
-#: An option's type for a path whose last part may hold a *. `files.matches` expands it.
+#: An option's type for a path whose last part may hold a *. `vpbench.io.matching_paths` expands it.
 PathPattern = Annotated[Path, "pattern"]
 
 
@@ -99,7 +99,7 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
     is_class = isinstance(plugin, type)
     if not is_class and (wrapper := KINDS[kind].wrapper):
         if len(parameters) < len(wrapper.arguments):
-            raise refuse(f"the function must take ({', '.join(wrapper.arguments)})")
+            raise input_error(f"the function must take ({', '.join(wrapper.arguments)})")
         parameters = [p for p in parameters[len(wrapper.arguments) :] if p.name != "rng"]
     options = {
         p.name: Option(_guessed(p.default) if p.annotation is p.empty else p.annotation, p.default)

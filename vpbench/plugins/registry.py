@@ -13,7 +13,7 @@ from typing import Any
 from vpbench.keys import digest
 from vpbench.plugins import contracts, functions
 from vpbench.plugins.source import Source, find_module, read_source
-from vpbench.problems import refuse, suggestion
+from vpbench.problems import input_error, suggestion
 
 LOOSE_PREFIX = "vpbench_plugin_"  # of the name of a module that is a loose file
 
@@ -71,26 +71,28 @@ def locate(
     if where.endswith(".py"):
         file = find(where).absolute()
         if not file.is_file():
-            raise refuse(f"{file} is not a file")
+            raise input_error(f"{file} is not a file")
         return Address(kind, str(file), attribute, root=str(file.parent))
     for root in (None, *roots):
         if found := find_module(where, root):
             return Address(
                 kind, str(found), attribute, where, str(root.absolute()) if root else None
             )
-    raise refuse(f"there is no module {where!r}. For a file, write {where}.py:{attribute}")
+    raise input_error(f"there is no module {where!r}. For a file, write {where}.py:{attribute}")
 
 
 def _registered_as(kind: str, name: str, names: dict[str, list[str]]) -> str:
     if len(values := names.get(name, [])) == 1 and ":" in values[0]:
         return values[0]
     if values:
-        raise refuse(f"{name!r} is registered as {' and '.join(values)}; write one module:Class")
+        raise input_error(
+            f"{name!r} is registered as {' and '.join(values)}; write one module:Class"
+        )
     if name.endswith(".py"):
-        raise refuse(f"name the function or class in the file too, as in {name}:NAME")
+        raise input_error(f"name the function or class in the file too, as in {name}:NAME")
     if other := next((other for other in KINDS if name in registered(other)), None):
-        raise refuse(f"{name!r} is no {kind}: it is of the kind {other!r}")
-    raise refuse(f"there is no {kind} named {name!r}.{suggestion(name, names)}")
+        raise input_error(f"{name!r} is no {kind}: it is of the kind {other!r}")
+    raise input_error(f"there is no {kind} named {name!r}.{suggestion(name, names)}")
 
 
 def load(address: Address) -> Any:
@@ -103,12 +105,12 @@ def load(address: Address) -> Any:
     except AttributeError:
         own = [name for name, value in vars(module).items() if callable(value)]
         hint = suggestion(address.attribute, own)
-        raise refuse(f"{address.file} has no {address.attribute!r}.{hint}") from None
+        raise input_error(f"{address.file} has no {address.attribute!r}.{hint}") from None
     kind = KINDS[address.kind]
     is_class = isinstance(found, type)
     if not (issubclass(found, kind.bases) if is_class else callable(found) and kind.wrapper):
         expected = f"a subclass of vpbench.{kind.bases[0].__name__}"
-        raise refuse(
+        raise input_error(
             f"{address.attribute} must be {expected}{' or a function' * bool(kind.wrapper)}"
         )
     return found

@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from vpbench.files import sha256
-from vpbench.problems import Place, refuse
+from vpbench.problems import SourceLocation, input_error
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,8 @@ def _import_statements(file: str, code: bytes) -> list[tuple[int, str]]:
     try:
         tree = ast.parse(code, file)
     except (SyntaxError, ValueError) as error:
-        place = Place(file, getattr(error, "lineno", None))
-        raise refuse(f"this is not valid Python: {error.args[0]}", place) from None
+        place = SourceLocation(file, getattr(error, "lineno", None))
+        raise input_error(f"this is not valid Python: {error.args[0]}", place) from None
     found = []
     todo: list[ast.AST] = [tree]
     while todo:

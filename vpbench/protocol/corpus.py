@@ -18,9 +18,9 @@ from vpbench.data.trial_lists import read_trials
 from vpbench.data.trials import RULES, Trials, generate_trials
 from vpbench.data.utterance import Listed, Utterance, genders
 from vpbench.plugins.validation import Keys
-from vpbench.problems import InputError, Problems, abridged, refuse, some, suggestion
+from vpbench.problems import InputError, Problems, abridged, input_error, join_names, suggestion
 from vpbench.protocol.document import Document
-from vpbench.protocol.schema import DataSection, EvalSection, Source, name_fault, parse
+from vpbench.protocol.schema import DataSection, EvalSection, Source, name_error, parse
 
 Utterances = tuple[Utterance, ...]
 READERS: dict[str, Callable[[Path, Collection[str] | None, Locator], list[Listed]]] = {
@@ -50,7 +50,7 @@ def load_corpus(document: Document, cache: Path, problems: Problems) -> Corpus:
     section = parse(DataSection, document, ("data",), problems)
 
     def load(*keys: str) -> Utterances:
-        with problems.collect(document.place("data", *keys)):
+        with problems.collect(document.location("data", *keys)):
             return _load_source(document, ("data", *keys), cache, problems)
         return ()
 
@@ -61,14 +61,14 @@ def load_corpus(document: Document, cache: Path, problems: Problems) -> Corpus:
     for name in section.eval:
         keys = ("data", "eval", name)
         known = len(problems)
-        if fault := name_fault(name):
-            problems.add(fault, document.place(*keys))
+        if fault := name_error(name):
+            problems.add(fault, document.location(*keys))
         entry = parse(EvalSection, document, keys, problems)
         absent = [side for side in ("enrol", "trial") if getattr(entry, side) is None]
         if absent and len(problems) == known:
-            problems.add(f"{name!r} needs `{'` and `'.join(absent)}`", document.place(*keys))
+            problems.add(f"{name!r} needs `{'` and `'.join(absent)}`", document.location(*keys))
         enrol, trial = (() if s in absent else load("eval", name, s) for s in ("enrol", "trial"))
-        with problems.collect(document.place(*keys, "trials")):
+        with problems.collect(document.location(*keys, "trials")):
             written = entry.trials or (
                 _kaldi_files(document, (*keys, "trial"), "trials") if trial else None
             )
@@ -83,7 +83,7 @@ def load_corpus(document: Document, cache: Path, problems: Problems) -> Corpus:
     corpus.overlaps = _overlaps(corpus)
     for overlap in () if section.allow_overlap else corpus.overlaps:
         advice = "Use other speakers, or set data.allow_overlap to run with a flag"
-        problems.add(f"{overlap}. {advice}", document.place("data"))
+        problems.add(f"{overlap}. {advice}", document.location("data"))
     return corpus
 
 
@@ -92,14 +92,16 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     source = parse(Source, document, keys, problems)
     kinds = [kind for kind in READERS if getattr(source, kind) is not None]
     if len(kinds) != 1 and (kinds or len(problems) == known):
-        problems.add(f"a source needs exactly one of: {some(READERS)}", document.place(*keys))
+        problems.add(
+            f"a source needs exactly one of: {join_names(READERS)}", document.location(*keys)
+        )
     paths, only, beside = [], None, {}
     for kind in kinds:
         for written in _many(getattr(source, kind)):
             with problems.collect():
                 paths.append(document.find(written, *keys, kind))
     if source.only is not None:
-        with problems.collect(document.place(*keys, "only")):
+        with problems.collect(document.location(*keys, "only")):
             only = read_ids(document.find(source.only, *keys, "only"))
     for key in ("transcripts", "audio"):
         if (written := getattr(source, key)) is not None:
@@ -108,18 +110,18 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     if not paths or len(problems) > known:
         return ()
     if only is None and keys[-1] == "enrol" and (lists := _kaldi_files(document, keys, "enrolls")):
-        only = {name: place for file in lists for name, place in read_ids(Path(file)).items()}
+        only = {name: location for file in lists for name, location in read_ids(Path(file)).items()}
 
     outputs = cache / "commands" if document.allow_commands else None
     locator = Locator(tuple(filter(None, [document.data])), outputs)
-    path = some(map(str, paths))
+    path = join_names(map(str, paths))
     listed = [item for each in paths for item in READERS[kinds[0]](each, only, locator)]
     if source.split is not None:
         splits = {item.split for item in listed if item.split}
         listed = [item for item in listed if _plain(item.split or "") == _plain(source.split)]
         if not listed:
             message = f"{path} has no split {source.split!r}.{suggestion(source.split, splits)}"
-            raise refuse(message, document.place(*keys, "split"))
+            raise input_error(message, document.location(*keys, "split"))
     unknown = Problems()
     if only is not None:
         listed = keep_only(listed, only, path, unknown)
@@ -127,11 +129,11 @@ def _load_source(document: Document, keys: Keys, cache: Path, problems: Problems
     if "transcripts" in beside:
         listed = with_transcripts(listed, beside["transcripts"])
     if listed and not (listed := keep_range(listed, source.skip, source.first)):
-        raise refuse(
-            f"no speaker has more than {source.skip} utterances", document.place(*keys, "skip")
+        raise input_error(
+            f"no speaker has more than {source.skip} utterances", document.location(*keys, "skip")
         )
     if not listed and not unknown:
-        raise refuse(f"no utterances were found in {path}")
+        raise input_error(f"no utterances were found in {path}")
     if "audio" in beside:
         listed = with_audio_in(listed, beside["audio"])
     utterances = take_inventory(listed, cache)
@@ -167,14 +169,14 @@ def _trial_rule(
         return [document.find(written, *keys)]
     except InputError as error:
         if hint := suggestion(written, RULES, list_all=False):
-            raise refuse(f"{written!r} is no rule for trials, and no file.{hint}") from error
+            raise input_error(f"{written!r} is no rule for trials, and no file.{hint}") from error
         raise
 
 
 def _require_one_gender_each(enrol: Utterances, trial: Utterances) -> None:
     enrolled = genders(enrol)
     if differ := [s for s, gender in genders(trial).items() if enrolled.get(s, gender) != gender]:
-        raise refuse(f"`enrol` and `trial` disagree on the gender of {some(differ)}")
+        raise input_error(f"`enrol` and `trial` disagree on the gender of {join_names(differ)}")
 
 
 def _overlaps(corpus: Corpus) -> list[str]:
@@ -190,5 +192,5 @@ def _overlaps(corpus: Corpus) -> list[str]:
     for (first, ours), (second, theirs) in pairs:
         speakers, recordings = {u.speaker for u in ours}, {u.sha256 for u in ours}
         if shared := {u.speaker for u in theirs if u.speaker in speakers or u.sha256 in recordings}:
-            found.append(f"{first} and {second} share speakers: {some(sorted(shared), 5)}")
+            found.append(f"{first} and {second} share speakers: {join_names(sorted(shared), 5)}")
     return found

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from vpbench.data.text import read_text
-from vpbench.files import matches
+from vpbench.files import matching_paths
 from vpbench.plugins.validation import Keys
-from vpbench.problems import Place, Problems, path_suggestion, refuse, suggestion
-from vpbench.protocol.yaml_text import parse_yaml, refuse_newer
+from vpbench.problems import Problems, SourceLocation, input_error, path_suggestion, suggestion
+from vpbench.protocol.yaml_text import check_version, parse_yaml
 
 VERSION = 1
 MOST_EXTENDS = 20
@@ -29,24 +29,24 @@ class Document:
     """`data` and `allow_commands` come from the flags of those names."""
 
     values: dict[str, Any] = field(default_factory=dict)
-    places: dict[Keys, Place] = field(default_factory=dict)
+    locations: dict[Keys, SourceLocation] = field(default_factory=dict)
     data: Path | None = None
     allow_commands: bool = False
 
-    def place(self, *keys: str | int) -> Place | None:
+    def location(self, *keys: str | int) -> SourceLocation | None:
         """Where the value was written, or else the nearest one that holds it."""
-        while keys and keys not in self.places:
+        while keys and keys not in self.locations:
             keys = keys[:-1]
-        return self.places.get(keys)
+        return self.locations.get(keys)
 
     def removed(self, *keys: str) -> bool:
         """Whether an entry that is absent was written, and then taken out with null."""
-        return keys in self.places
+        return keys in self.locations
 
     def folder(self, *keys: str | int) -> Path:
         """The folder of the file that gave the value; the current one for the command line."""
-        place = self.place(*keys)
-        return Path(place.file).parent if place and place.line else Path()
+        location = self.location(*keys)
+        return Path(location.file).parent if location and location.line else Path()
 
     def find(self, written: str, *keys: str | int, pattern: bool = False) -> Path:
         """A path lies beside the file that names it, else under --data or its data/, else among
@@ -54,16 +54,20 @@ class Document:
         path = Path(os.path.expanduser(written))
         roots = [self.folder(*keys), *filter(None, [self.data])]
         candidates = [root / path for root in (*roots, *(r / "data" for r in roots[1:]), BUNDLED)]
-        if found := next(filter(matches if pattern else os.path.exists, candidates), None):
+        if found := next(filter(matching_paths if pattern else os.path.exists, candidates), None):
             return found.absolute()
         hint = next(filter(None, map(path_suggestion, candidates[: len(roots)][::-1])), "")
         if path.is_absolute():
-            raise refuse(f"there is no {written}.{hint}", self.place(*keys))
+            raise input_error(f"there is no {written}.{hint}", self.location(*keys))
         where = " or in ".join(str(root.absolute()) for root in roots)
         advice = "" if self.data or hint else " If it is elsewhere, name its folder with --data."
-        raise refuse(f"there is no {written!r} in {where}.{hint}{advice}", self.place(*keys))
+        raise input_error(
+            f"there is no {written!r} in {where}.{hint}{advice}", self.location(*keys)
+        )
 
-    def merge(self, values: dict[str, Any], places: dict[Keys, Place], problems: Problems) -> None:
+    def merge(
+        self, values: dict[str, Any], locations: dict[Keys, SourceLocation], problems: Problems
+    ) -> None:
         """Mappings merge, null removes, and anything else replaces."""
 
         def into(old: dict[str, Any], new: dict[str, Any], at: Keys) -> None:
@@ -73,11 +77,13 @@ class Document:
                 if value is None:
                     if key not in old and (is_entry or at == ("data", "eval")):
                         hint = suggestion(key, old, list_all=False)
-                        problems.add(f"{key!r} is empty, or removes nothing.{hint}", places[keys])
+                        problems.add(
+                            f"{key!r} is empty, or removes nothing.{hint}", locations[keys]
+                        )
                     old.pop(key, None)
                     continue
                 if is_entry and isinstance(value, str):  # short for {use: value}
-                    value, places[(*keys, "use")] = {"use": value}, places[keys]
+                    value, locations[(*keys, "use")] = {"use": value}, locations[keys]
                 if isinstance(value, dict):
                     if not isinstance(old.get(key), dict):
                         old[key] = {}
@@ -86,7 +92,7 @@ class Document:
                     old[key] = value
 
         into(self.values, values, ())
-        self.places |= places
+        self.locations |= locations
 
     def apply(self, settings: Sequence[str], problems: Problems) -> None:
         """Merges each KEY=VALUE of --set."""
@@ -104,41 +110,45 @@ def read_document(protocol: str | Path, data: Path | None, problems: Problems) -
     return document
 
 
-def _find_protocol(name: str, folder: Path, place: Place | None) -> Path:
+def _find_protocol(name: str, folder: Path, location: SourceLocation | None) -> Path:
     file = folder / os.path.expanduser(name)
     if os.path.isfile(file):
         return file
     if name in (bundled := bundled_protocols()):
         return bundled[name]
     hint = path_suggestion(file) if file.suffix else ""
-    raise refuse(
+    raise input_error(
         f"{name!r} is neither a file nor a bundled protocol.{hint or suggestion(name, bundled)}",
-        place,
+        location,
     )
 
 
 def _read_into(document: Document, file: Path, chain: list[Path], problems: Problems) -> None:
-    values, places = parse_yaml(read_text(file), str(file), problems)
+    values, locations = parse_yaml(read_text(file), str(file), problems)
     if not isinstance(values, dict):
-        raise refuse("a protocol is a mapping of keys such as `data`", Place(str(file), 1))
-    refuse_newer("protocol", VERSION, values, places)
+        raise input_error(
+            "a protocol is a mapping of keys such as `data`", SourceLocation(str(file), 1)
+        )
+    check_version("protocol", VERSION, values, locations)
     if (parent := values.pop("extends", None)) is not None:
-        place, chain = places["extends",], [*chain, file.resolve()]
+        location, chain = locations["extends",], [*chain, file.resolve()]
         if not isinstance(parent, str):
-            raise refuse("`extends` takes one file or bundled protocol", place)
-        parent_file = _find_protocol(parent, file.parent, place)
+            raise input_error("`extends` takes one file or bundled protocol", location)
+        parent_file = _find_protocol(parent, file.parent, location)
         if parent_file.resolve() in chain or len(chain) > MOST_EXTENDS:
-            raise refuse(f"`extends` goes in a circle, or deeper than {MOST_EXTENDS}", place)
+            raise input_error(
+                f"`extends` goes in a circle, or deeper than {MOST_EXTENDS}", location
+            )
         _read_into(document, parent_file, chain, problems)
         document.values.pop("name", None)  # a changed benchmark must not pass for the standard one
-    document.merge(values, places, problems)
+    document.merge(values, locations, problems)
 
 
 def _apply(document: Document, setting: str, problems: Problems) -> None:
-    place = Place(f"--set {setting}")
+    location = SourceLocation(f"--set {setting}")
     path, equals, text = setting.partition("=")
     if not (equals and path):
-        raise refuse("write KEY=VALUE, as in anonymizers.mcadams.alpha=0.8", place)
+        raise input_error("write KEY=VALUE, as in anonymizers.mcadams.alpha=0.8", location)
     keys: list[str] = []
     level: Any = document.values
     while path:  # a name may hold dots itself
@@ -146,9 +156,11 @@ def _apply(document: Document, setting: str, problems: Problems) -> None:
         keys.append(max(names, key=len, default=path.partition(".")[0]))
         path = path[len(keys[-1]) + 1 :]
         level = level[keys[-1]] if isinstance(level.get(keys[-1]), dict) else {}
-    value, inner = parse_yaml(text, place.file, problems)
-    places = {(*keys, *below): place for below in [(), *inner]}
+    value, inner = parse_yaml(text, location.file, problems)
+    locations = {(*keys, *below): location for below in [(), *inner]}
     for depth in range(len(keys), 0, -1):
         value = {keys[depth - 1]: value}
-        places.setdefault(tuple(keys[:depth]), document.places.get(tuple(keys[:depth]), place))
-    document.merge(value, places, problems)
+        locations.setdefault(
+            tuple(keys[:depth]), document.locations.get(tuple(keys[:depth]), location)
+        )
+    document.merge(value, locations, problems)

@@ -8,7 +8,7 @@ from pydantic import Field
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, suggestion
 from vpbench.protocol.document import Document
-from vpbench.protocol.schema import CONTROL, Strict, name_fault, parse
+from vpbench.protocol.schema import CONTROL, Strict, name_error, parse
 
 BUILT_IN = ("leaderboard", "attacks")
 EERS = ["deid_eer", "unlink_eer"]
@@ -99,16 +99,16 @@ def check_layouts(document: Document, problems: Problems) -> None:
     tables = document.values.get("tables")
     for name in tables if isinstance(tables, dict) else ():
         keys = ("tables", name)
-        if fault := name_fault(name) or (name in BUILT_IN and f"{name!r} is always written"):
-            problems.add(fault, document.place(*keys))
+        if error := name_error(name) or (name in BUILT_IN and f"{name!r} is always written"):
+            problems.add(error, document.location(*keys))
         known = len(problems)
         layout = parse(Layout, document, keys, problems)
         if len(problems) == known:
-            for below, message in dict.fromkeys(_faults(layout, document)):
-                problems.add(f"table {name!r}: {message}", document.place(*keys, *below))
+            for below, message in dict.fromkeys(_errors(layout, document)):
+                problems.add(f"table {name!r}: {message}", document.location(*keys, *below))
 
 
-def _faults(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
+def _errors(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
     yield from _unknown_names(layout, (), document)
     sides = []
     for side in ("rows", "columns"):

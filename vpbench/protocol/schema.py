@@ -10,19 +10,22 @@ from vpbench.plugins.validation import Keys, findings
 from vpbench.problems import Problems
 from vpbench.protocol.document import Document
 
+#: The name of the unprotected speech, which every run scores beside the systems.
 CONTROL = "original"
+#: The enrolment speech is original for de-identification, and anonymized for unlinkability.
+CONDITIONS = ("deid", "unlink")
 Section = dict[str, Any]
 Paths = Annotated[list[str], Field(min_length=1)]
 
 
-def name_fault(name: str) -> str | None:
+def name_error(name: str) -> str | None:
     if 0 < len(name.strip()) <= 100 and name.isprintable():
         return None
     return "a name must have 1 to 100 printable characters"
 
 
 def _name(name: str) -> str:
-    if fault := name_fault(name):
+    if fault := name_error(name):
         raise ValueError(fault)
     return name
 
@@ -102,13 +105,13 @@ def parse(model: type[Model], document: Document, keys: Keys, problems: Problems
     for key in keys:
         values = values.get(key, {})
     if not isinstance(values, dict):
-        problems.add(f"{keys[-1]!r} should be a mapping", document.place(*keys))
+        problems.add(f"{keys[-1]!r} should be a mapping", document.location(*keys))
         return model()
     try:
         return model.model_validate_json(json.dumps(values))
     except ValidationError as error:
         good = dict(values)
         for below, message in findings(error, model, values):
-            problems.add(message, document.place(*keys, *below))
+            problems.add(message, document.location(*keys, *below))
             good.pop(below[0], None)
         return model.model_validate_json(json.dumps(good))

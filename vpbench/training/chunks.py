@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from vpbench.arrays import Array
 from vpbench.data.audio import SAMPLE_RATE
-from vpbench.data.utterance import Utterance, speaker_faults
+from vpbench.data.utterance import Utterance, speaker_errors
 from vpbench.keys import seed_of
-from vpbench.plugins.inputs import Array, Clip
+from vpbench.plugins.inputs import Clip
 from vpbench.training import ranks
 from vpbench.training.recipe import Recipe
 
@@ -34,9 +35,9 @@ def validation_ids(utterances: Iterable[Utterance], share: float) -> set[str]:
     return held
 
 
-def recipe_faults(recipe: Recipe, train: Sequence[Utterance]) -> list[str]:
-    if faults := speaker_faults(train):
-        return faults
+def recipe_errors(recipe: Recipe, train: Sequence[Utterance]) -> list[str]:
+    if errors := speaker_errors(train):
+        return errors
     held = validation_ids(train, recipe.validation)
     if train and (left := len(train) - len(held)) < recipe.batch:
         return [
@@ -82,7 +83,7 @@ class Chunks:
         clips = [clip for clip in self.clips for _ in range(self.count(clip))]
         order = rng.permutation(len(clips))
         chunks = [(clips[i], rng.random()) for i in order]
-        return self._load(self._batches(chunks)[skip : self.steps], ranks.share)
+        return self._load(self._batches(chunks)[skip : self.steps], ranks.rank_share)
 
     def in_order(self) -> Iterator[Batch]:
         """Evenly spaced crops, the same every time."""

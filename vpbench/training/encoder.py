@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vpbench.arrays import Array
 from vpbench.data.audio import SAMPLE_RATE
-from vpbench.models.state import load_weights, save_weights
+from vpbench.models.weights import load_weights, save_weights
 from vpbench.plugins.contracts import Encoder
-from vpbench.plugins.inputs import Array, Clip, Data, Training
-from vpbench.training.chunks import audio_chunk, crop, recipe_faults
+from vpbench.plugins.inputs import Clip, Data, Training
+from vpbench.training.chunks import audio_chunk, crop, recipe_errors
 from vpbench.training.loop import Trainer
 from vpbench.training.recipe import Objective, Recipe
 
@@ -40,7 +41,7 @@ class NeuralEncoder(Encoder):
         return self.learns
 
     @property
-    def _spreads(self) -> bool:
+    def supports_ddp(self) -> bool:
         return type(self).fit is NeuralEncoder.fit
 
     @property
@@ -48,7 +49,7 @@ class NeuralEncoder(Encoder):
         return not self.has_features or type(self).embed_tensor is not NeuralEncoder.embed_tensor
 
     def check(self, data: Data) -> Sequence[str]:
-        return recipe_faults(self.recipe, data.train) if self.learns else ()
+        return recipe_errors(self.recipe, data.train) if self.learns else ()
 
     def fit(self, training: Training, objective: Objective = SOURCES_ONLY) -> None:
         torch.manual_seed(training.seed)

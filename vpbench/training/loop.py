@@ -98,7 +98,7 @@ class Trainer:
         parts = {"network": self.network, "optimiser": self.optimiser, "scaler": self.scaler}
         checkpoint = Checkpoint(self.training.scratch, parts | self.heads, self.device)
         at = Position(**checkpoint.restore())
-        with ranks.spread(self.network, self.device) as network:
+        with ranks.data_parallel(self.network, self.device) as network:
             self._train(network, at, checkpoint)
         if at.best:
             self.network.load_state_dict(at.best)
@@ -112,7 +112,7 @@ class Trainer:
             for inputs, clips in self.train.shuffled(self.training.seed, epoch, len(at.losses)):
                 rate = self.recipe.rate_at(at.step, per_epoch * epochs)
                 ranks.seed_step(self.training.seed, at.step)
-                embeddings = ranks.whole(self._forward(network, inputs), len(clips))
+                embeddings = ranks.gather_rows(self._forward(network, inputs), len(clips))
                 at.losses.append(self._step(embeddings, clips, rate, weight, epoch))
                 at.first_loss = at.first_loss or at.losses[0]
                 at.step += 1

@@ -6,9 +6,10 @@ from statistics import fmean
 
 import numpy as np
 
-from vpbench.models.whitening import Whitening, class_means
-from vpbench.plugins.contracts import unit
-from vpbench.plugins.inputs import Array, Clip
+from vpbench.arrays import Array
+from vpbench.dsp.vectors import unit
+from vpbench.dsp.whitening import Whitening, class_means
+from vpbench.plugins.inputs import Clip
 
 
 def target_of(clip: Clip) -> str:

@@ -14,10 +14,9 @@ from torch import Tensor, nn
 
 from vpbench import Anonymizer, Data, Purifier, Training
 from vpbench.data.utterance import genders
-from vpbench.models.state import load_state, load_weights, read_about, save_weights
-from vpbench.plugins.marks import speaker_mark
+from vpbench.models import load_state, load_weights, read_about, save_weights
+from vpbench.training import Schedule, speaker_fingerprint
 from vpbench_anonymizers.adversarial.opponents import Embeddings, OneOrMore, Opponents
-from vpbench_anonymizers.steps import Schedule
 
 #: Below this many parameters threads gain little, and several trainings run side by side instead.
 PARALLEL_FROM = 3_000_000
@@ -95,14 +94,14 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         return sum(parameter.numel() for parameter in self._blank().parameters()) > PARALLEL_FROM
 
     @property
-    def _marks(self) -> Sequence[str]:
+    def fingerprints(self) -> Sequence[str]:
         return self.stored.marks if self.stored else ()
 
     def check(self, data: Data) -> Sequence[str]:
-        faults = self._misfit(self.weights) if self.weights else []
+        errors = self._misfit(self.weights) if self.weights else []
         if self.learns and data.fit and len(genders(data.fit)) < 2:
-            faults.append("it needs the speech of at least two speakers to train on")
-        return faults + (self.opponents.faults() if self.learns else [])
+            errors.append("it needs the speech of at least two speakers to train on")
+        return errors + (self.opponents.errors() if self.learns else [])
 
     def fit(self, training: Training) -> None:
         torch.manual_seed(training.seed)
@@ -110,9 +109,14 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         if self.weights:
             load_weights(self.weights, network, self.device).requires_grad_(True)
         self.optimise(network, training)
-        marks = {*self._marks, *(m for encoder in self.opponents.encoders for m in encoder._marks)}
-        marks |= {speaker_mark(clip.utterance.speaker) for clip in training.clips}
-        about = json.dumps(vars(About(self.method, self.shape, sorted(marks), self.departures)))
+        fingerprints = {
+            *self.fingerprints,
+            *(m for encoder in self.opponents.encoders for m in encoder.fingerprints),
+        }
+        fingerprints |= {speaker_fingerprint(clip.utterance.speaker) for clip in training.clips}
+        about = json.dumps(
+            vars(About(self.method, self.shape, sorted(fingerprints), self.departures))
+        )
         save_weights(training.folder / self.exports, network, generator=about)
 
     def load(self, folder: Path) -> None:

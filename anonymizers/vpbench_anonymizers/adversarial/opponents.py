@@ -25,9 +25,9 @@ class Opponents:
                 raise ValueError(_detached(encoder))
         return embeddings
 
-    def faults(self) -> list[str]:
+    def errors(self) -> list[str]:
         """One that is still to be fitted cannot be tried yet; `embed` stops at its first use."""
-        return [fault for encoder in self.encoders if (fault := _fault(encoder))]
+        return [error for encoder in self.encoders if (error := _error(encoder))]
 
 
 def similarity(ours: Embeddings, theirs: Embeddings) -> Tensor:
@@ -36,9 +36,9 @@ def similarity(ours: Embeddings, theirs: Embeddings) -> Tensor:
     return torch.stack(cosines).mean(dim=0)
 
 
-def _fault(encoder: Encoder) -> str | None:
+def _error(encoder: Encoder) -> str | None:
     if not encoder.has_gradients:
-        return f"the encoder {encoder._entry_name!r} gives no gradients: it has no embed_tensor"
+        return f"the encoder {encoder.protocol_name!r} gives no gradients: it has no embed_tensor"
     probe = (0.05 * torch.randn(2, SAMPLE_RATE)).requires_grad_()
     if not (encoder.learns or encoder.embed_tensor(probe).requires_grad):
         return _detached(encoder)
@@ -46,4 +46,6 @@ def _fault(encoder: Encoder) -> str | None:
 
 
 def _detached(encoder: Encoder) -> str:
-    return f"the encoder {encoder._entry_name!r} gives no gradients: its embed_tensor cuts them off"
+    return (
+        f"the encoder {encoder.protocol_name!r} gives no gradients: its embed_tensor cuts them off"
+    )

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from vpbench import Clip, Training
-from vpbench.training.chunks import audio_chunk
-from vpbench_anonymizers.steps import Schedule, take_steps
+from vpbench.training import Schedule, audio_chunk, take_steps
 
 PASSES = 10  # over the speech, where no steps are given
 

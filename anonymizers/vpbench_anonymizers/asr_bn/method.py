@@ -12,14 +12,13 @@ from pydantic import Field
 from torch import Tensor
 
 from vpbench import Audio, Clip, Target, Training
-from vpbench.models.frames import frames_width
-from vpbench.models.state import load_weights, read_about, save_weights
+from vpbench.models import frames_width, load_weights, read_about, save_weights
+from vpbench.training import Schedule, take_steps
 from vpbench_anonymizers.asr_bn.network import COMPONENTS, Network
 from vpbench_anonymizers.conversion.clustering import principal_axes
 from vpbench_anonymizers.conversion.converter import Converter
 from vpbench_anonymizers.conversion.voice import PitchRange, intonation, paired, sharpened, speak
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
-from vpbench_anonymizers.steps import Schedule, take_steps
 
 PRESET = Schedule(batch=16, rate=4e-3)
 CHUNK, PASSES = 64, 30

@@ -10,7 +10,7 @@ import torch
 
 from vpbench import SAMPLE_RATE, Anonymizer, Audio, Clip, Data
 from vpbench.data.utterance import genders
-from vpbench.problems import some
+from vpbench.io import join_names
 
 
 @dataclass
@@ -36,8 +36,8 @@ class PublishedASRBN(Anonymizer):
             return [f"{self.weights} is no TorchScript model with `spk` and `convert` ({reason})"]
         if unknown := [speaker for speaker in genders(data.targets) if speaker not in known]:
             return [
-                f"the model has no voice for {some(unknown, 5)} of `data.targets`; "
-                f"it has {some(known, 5)}"
+                f"the model has no voice for {join_names(unknown, 5)} of `data.targets`; "
+                f"it has {join_names(known, 5)}"
             ]
         return []
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
 from vpbench import SAMPLE_RATE
-from vpbench.models.spectra import FFT, power, stft
+from vpbench.dsp import FFT, power, stft
 
 BANDS = 49
 HERTZ = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)

@@ -10,15 +10,13 @@ from pydantic import Field
 from torch import Tensor
 
 from vpbench import Audio, Clip, Training
-from vpbench.training import ranks
-from vpbench.training.muon import Muon
+from vpbench.training import Muon, Schedule, data_parallel, gather_rows, mean_over_ranks, rank_share
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import Embeddings, similarity
 from vpbench_anonymizers.adversarial.pieces import in_pieces
 from vpbench_anonymizers.adversarial.training import train
 from vpbench_anonymizers.batch_mean.generator import Generator
 from vpbench_anonymizers.batch_mean.loudness import perceptual_loss
-from vpbench_anonymizers.steps import Schedule
 
 #: Longer speech goes through in pieces, and training sees the positions of this much.
 LONGEST_SECONDS = 6
@@ -68,7 +66,7 @@ class BatchMean(LearnedPerturbation[Generator]):
             raise ValueError("with several pseudo_speakers, train.batch must be even")
 
     @property
-    def _spreads(self) -> bool:
+    def supports_ddp(self) -> bool:
         return True
 
     def differences(self) -> list[str]:
@@ -95,13 +93,13 @@ class BatchMean(LearnedPerturbation[Generator]):
             drawn = torch.from_numpy(rng.permutation(self.pseudo_count)[:2])
             halves = drawn.repeat_interleave(len(audio) // len(drawn))[:, None]
             batch = len(audio)
-            inputs = [x[ranks.share(batch)].to(audio.device) for x in (audio, first_frames, halves)]
+            inputs = [x[rank_share(batch)].to(audio.device) for x in (audio, first_frames, halves)]
             original, perturbed = inputs[0], generator(*inputs)
             before, after = (
-                [ranks.whole(own, batch) for own in side]
+                [gather_rows(own, batch) for own in side]
                 for side in self.embeddings(original, perturbed, rng)
             )
-            perceptual = ranks.mean(perceptual_loss(original, perturbed), batch)
+            perceptual = mean_over_ranks(perceptual_loss(original, perturbed), batch)
             terms = {
                 "perceptual": PERCEPTUAL_SCALE * perceptual,
                 "angular": similarity(before, after).mean(),
@@ -111,7 +109,7 @@ class BatchMean(LearnedPerturbation[Generator]):
 
         optimisers = _optimisers(network, self.schedule.rate)
         seconds = self.chunk_seconds
-        with ranks.spread(network, self.device) as generator:
+        with data_parallel(network, self.device) as generator:
             train(network, optimisers, losses, self.schedule, seconds, training, self.device)
 
     @torch.no_grad()

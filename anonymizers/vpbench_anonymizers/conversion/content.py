@@ -7,9 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vpbench import Analysis, Audio
-from vpbench.models.frames import FrameModel
-from vpbench.plugins.inputs import Array
+from vpbench import Analysis, Array, Audio
+from vpbench.models import FrameModel
 
 
 @dataclass

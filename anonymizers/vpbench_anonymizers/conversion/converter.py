@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from vpbench import Anonymizer, Clip, Data, Target
-from vpbench.models.frames import FramesModel, frames_faults
-from vpbench.problems import some
+from vpbench.io import join_names
+from vpbench.models import FramesModel, frames_errors
 from vpbench_anonymizers.conversion.content import Content
 
 LEAST_TARGET_SECONDS = 10
@@ -41,13 +41,13 @@ class Converter(Anonymizer):
         seconds: dict[str, float] = defaultdict(float)
         for utterance in data.targets:
             seconds[utterance.speaker] += utterance.seconds
-        faults = frames_faults(self.model, self.content.layers)
+        errors = frames_errors(self.model, self.content.layers)
         if short := [speaker for speaker in seconds if seconds[speaker] < LEAST_TARGET_SECONDS]:
-            faults.append(
+            errors.append(
                 f"a target speaker needs {LEAST_TARGET_SECONDS} s of speech, and `data.targets` "
-                f"has less of {some(short, 5)}"
+                f"has less of {join_names(short, 5)}"
             )
-        return faults
+        return errors
 
     def frames(self, clip: Clip) -> Tensor:
         """[frames, width]. The utterance's mean holds much of the speaker, so it is removed."""

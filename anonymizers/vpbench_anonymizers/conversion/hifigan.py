@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 from torchaudio.functional import loudness
 
-from vpbench import SAMPLE_RATE, Audio, Hub
-from vpbench.plugins.inputs import Array
+from vpbench import SAMPLE_RATE, Array, Audio, Hub
 
 PUBLISHED = "prematch_g_02500000.pt"
 Checkpoint = Annotated[Path, Hub(("*.pt",))]

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpbench import Audio
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Audio
 from vpbench_anonymizers.conversion.world import ENVELOPE, LOG_F0, VOICED, synthesise
 
 PIECE, FEW = 512, 8  # frames that are matched at once, and whose neighbours fit a CPU's cache

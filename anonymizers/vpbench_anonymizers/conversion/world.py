@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyworld
 
-from vpbench import SAMPLE_RATE, Analysis, Audio
-from vpbench.plugins.inputs import Array
+from vpbench import SAMPLE_RATE, Analysis, Array, Audio
 
 PERIOD_MS, HOP, FFT, LEVEL = 10.0, 160, 1024, 0.05
 PIECE = 3000  # rows at once, so that a long recording takes no more memory

@@ -5,9 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpbench import SAMPLE_RATE
-from vpbench.models.spectra import power
-from vpbench.plugins.inputs import Array
+from vpbench import SAMPLE_RATE, Array
+from vpbench.dsp import power
 
 FFT, HOP, LOUDEST = 2048, 512, 96.0
 HERTZ = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)

@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
-from vpbench.models.frames import FrameModel, FramesModel, frames_faults
+from vpbench.models import FrameModel, FramesModel, frames_errors
+from vpbench.training import Schedule
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.opponents import similarity
 from vpbench_anonymizers.adversarial.training import steps_for, train
-from vpbench_anonymizers.steps import Schedule
 from vpbench_anonymizers.v_cloak.masking import masking_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import (
     CONTEXT,
@@ -58,7 +58,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         return ["another recogniser than DeepSpeech in its loss", *super().differences()]
 
     def check(self, data: Data) -> Sequence[str]:
-        return [*super().check(data), *frames_faults(self.recogniser, [self.layer])]
+        return [*super().check(data), *frames_errors(self.recogniser, [self.layer])]
 
     def network(self) -> WaveUNet:
         return WaveUNet(**self.shape)

@@ -8,8 +8,7 @@ from speechbrain.lobes.features import Fbank
 from speechbrain.processing.features import InputNormalization
 from torch import nn
 
-from vpbench.training.encoder import NeuralEncoder
-from vpbench.training.recipe import Recipe
+from vpbench import NeuralEncoder, Recipe
 from vpbench_attackers.encoders.ecapa_tdnn import EcapaTdnn
 from vpbench_attackers.encoders.pretrained_speechbrain import Network
 

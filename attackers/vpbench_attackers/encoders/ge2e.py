@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from vpbench import Audio, Encoder
-from vpbench.models.spectra import at_standard_level, mel_power
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Audio, Encoder
+from vpbench.dsp import at_standard_level, mel_power
 
 BANDS, WIDTH, WINDOW, HOP = 40, 256, 160, 120
 

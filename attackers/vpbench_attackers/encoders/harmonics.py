@@ -9,8 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
-from vpbench import Audio
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Audio
 from vpbench_attackers.backend import Shrinkage
 from vpbench_attackers.encoders.whitened import WhitenedEncoder
 

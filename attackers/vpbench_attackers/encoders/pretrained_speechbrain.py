@@ -10,11 +10,9 @@ import torch
 from speechbrain.inference import EncoderClassifier
 from torch import Tensor, nn
 
-from vpbench import SAMPLE_RATE, Audio, Clip, Data, Hub
-from vpbench.models.spectra import at_standard_level
-from vpbench.plugins.inputs import Array
-from vpbench.training.encoder import NeuralEncoder, embed_alone
-from vpbench.training.recipe import Recipe
+from vpbench import SAMPLE_RATE, Array, Audio, Clip, Data, Hub, NeuralEncoder, Recipe
+from vpbench.dsp import at_standard_level
+from vpbench.training import embed_alone
 
 FINE_TUNING = Recipe(rate=1e-4)
 

@@ -10,11 +10,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from vpbench import Audio, Data
-from vpbench.models.frames import FrameModel, FramesModel, frames_faults, frames_width
-from vpbench.plugins.inputs import Array
-from vpbench.training.encoder import NeuralEncoder
-from vpbench.training.recipe import Recipe
+from vpbench import Array, Audio, Data, NeuralEncoder, Recipe
+from vpbench.models import FrameModel, FramesModel, frames_errors, frames_width
 
 RECIPE = Recipe(batch=64, rate=3e-3, chunk_seconds=2.0)
 EMBEDDING = 192
@@ -67,7 +64,7 @@ class SSL(NeuralEncoder):
         return self.train.over(RECIPE)
 
     def check(self, data: Data) -> Sequence[str]:
-        return [*frames_faults(self.model, self.layers), *super().check(data)]
+        return [*frames_errors(self.model, self.layers), *super().check(data)]
 
     @cached_property
     def frames(self) -> FrameModel:

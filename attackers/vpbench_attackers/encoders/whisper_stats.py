@@ -11,9 +11,9 @@ from pydantic import Field
 from torch import Tensor
 from whisper.model import AudioEncoder
 
-from vpbench import Audio, Data
-from vpbench.models.spectra import at_standard_level
-from vpbench.models.whisper import (
+from vpbench import Array, Audio, Data
+from vpbench.dsp import at_standard_level
+from vpbench.models import (
     WhisperModel,
     check_whisper,
     dimensions,
@@ -21,7 +21,6 @@ from vpbench.models.whisper import (
     load_whisper,
     log_mel,
 )
-from vpbench.plugins.inputs import Array
 from vpbench_attackers.backend import Shrinkage
 from vpbench_attackers.encoders.whitened import WhitenedEncoder
 
@@ -44,8 +43,8 @@ class WhisperStats(WhitenedEncoder):
     shrinkage: Shrinkage = 0.1
 
     def check(self, data: Data) -> Sequence[str]:
-        if faults := check_whisper(self.model):
-            return faults
+        if errors := check_whisper(self.model):
+            return errors
         if self.layer > (blocks := dimensions(self.model).n_audio_layer):
             return [f"layer is {self.layer}, but the model has {blocks} blocks"]
         return super().check(data)

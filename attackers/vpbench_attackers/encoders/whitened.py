@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vpbench import Clip, Data, Encoder, Training
-from vpbench.data.utterance import speaker_faults
-from vpbench.models.whitening import Whitening
-from vpbench.plugins.inputs import Array
+from vpbench import Array, Clip, Data, Encoder, Training
+from vpbench.dsp import Whitening
+from vpbench.training import speaker_errors
 
 
 class WhitenedEncoder(Encoder):
@@ -17,7 +16,7 @@ class WhitenedEncoder(Encoder):
     shrinkage: float
 
     def check(self, data: Data) -> Sequence[str]:
-        return speaker_faults(data.train)
+        return speaker_errors(data.train)
 
     def fit(self, training: Training) -> None:
         vectors = np.stack([clip.features(self) for clip in training.clips])

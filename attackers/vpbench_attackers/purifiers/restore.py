@@ -16,11 +16,9 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, silu, smooth_l1_loss
 
 from vpbench import Audio, Purifier, Training
-from vpbench.models.spectra import FFT, at_standard_level, istft, mel_filters, power, stft
-from vpbench.models.state import load_weights, save_weights
-from vpbench.training.checkpoint import Checkpoint
-from vpbench.training.loop import TrainingError
-from vpbench.training.muon import Muon
+from vpbench.dsp import FFT, at_standard_level, istft, mel_filters, power, stft
+from vpbench.models import load_weights, save_weights
+from vpbench.training import Checkpoint, Muon, TrainingError
 
 BINS, BANDS, DEPTH = FFT // 2 + 1, 80, 3
 FLOOR = 1e-7

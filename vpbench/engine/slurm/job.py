@@ -29,7 +29,7 @@ class Bundle:
 def work_through(bundle: Bundle) -> None:
     for number in (signal.SIGTERM, signal.SIGUSR2):  # submitit would wait to be killed
         signal.signal(number, lambda *_: sys.exit(1))
-    device = "cuda" if bundle.tasks[0].demands.gpu else "cpu"
+    device = "cuda" if bundle.tasks[0].resources.gpu else "cpu"
     pool = LocalPool(bundle.store, 1, device, bundle.log, bundle.threads)
     report: dict[str, str | None] = {}
     try:

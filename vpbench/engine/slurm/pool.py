@@ -10,10 +10,10 @@ from pathlib import Path
 from vpbench.engine.slurm.queue import Queue, Slot
 from vpbench.engine.slurm.site import Site
 from vpbench.engine.store import Store
-from vpbench.engine.task import Demands, Task
+from vpbench.engine.task import Resources, Task
 from vpbench.engine.worker import Failure
 from vpbench.files import read_json
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 SHORTEST_POLL, LONGEST_POLL = 0.5, 15  # seconds
 LONGEST_SILENCE = 900  # of a controller that is being restarted
@@ -22,9 +22,11 @@ SHORTEST_JOB = 20  # guessed seconds; starting Python and loading a model take a
 
 def check_cluster(store: Store) -> None:
     if missing := [name for name in ("sbatch", "squeue", "srun") if not shutil.which(name)]:
-        raise refuse(f"--executor slurm: {missing[0]} is not on PATH; run this on a login node")
+        raise input_error(
+            f"--executor slurm: {missing[0]} is not on PATH; run this on a login node"
+        )
     if set(str(store.root)) & set("%'\\\n"):
-        raise refuse(f"--cache {store.root}: Slurm cannot log to a path with %, ' or \\ in it")
+        raise input_error(f"--cache {store.root}: Slurm cannot log to a path with %, ' or \\ in it")
 
 
 class SlurmPool:
@@ -37,7 +39,7 @@ class SlurmPool:
         self.lost: Counter[str] = Counter()
         self.changed = self.answered = time.monotonic()
 
-    def has_room(self, demands: Demands) -> bool:
+    def has_room(self, resources: Resources) -> bool:
         return True
 
     def start(self, task: Task) -> None:
@@ -106,7 +108,7 @@ class SlurmPool:
     def _submit(self) -> None:
         kinds = defaultdict(list)
         for task in self.waiting.values():
-            kinds[task.demands.gpu, task.demands.parallel, task.demands.ranks].append(task)
+            kinds[task.resources.gpu, task.resources.parallel, task.resources.ranks].append(task)
         for _, tasks in sorted(kinds.items(), reverse=True):  # the scarce and the long ones first
             room = self.jobs - len(self.out)
             if bundles := bundled(tasks, self.jobs, 60 * self.site.job_minutes)[: max(room, 0)]:
@@ -123,13 +125,13 @@ class SlurmPool:
 
 def bundled(tasks: Sequence[Task], jobs: int, longest: float) -> list[list[Task]]:
     """In order, and in about `jobs` equal parts, unless those would be too short or too long."""
-    share = sum(task.demands.seconds for task in tasks) / jobs
+    share = sum(task.resources.seconds for task in tasks) / jobs
     limit, filled = min(max(share, SHORTEST_JOB), longest), math.inf
     bundles: list[list[Task]] = []
     for task in tasks:
-        if filled + task.demands.seconds > limit:
+        if filled + task.resources.seconds > limit:
             bundles.append([])
             filled = 0
         bundles[-1].append(task)
-        filled += task.demands.seconds
+        filled += task.resources.seconds
     return bundles

@@ -22,7 +22,7 @@ from vpbench.engine.slurm.site import Site
 from vpbench.engine.store import Store
 from vpbench.engine.task import Task
 from vpbench.files import read_json, write_json
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 TASKS = "tasks.json"
 
@@ -62,7 +62,7 @@ class Queue:
             stderr_to_stdout=True,
             array_parallelism=len(bundles),
             setup=[*site.setup, f"export PYTHONPATH={shlex.quote(python_path())}"],
-            additional_parameters=site.options(bundles[0][0].demands),
+            additional_parameters=site.options(bundles[0][0].resources),
         )
         work = [
             Bundle(tasks, slot.report, self.store, self.log, site.training_cores)
@@ -71,7 +71,7 @@ class Queue:
         try:
             executor.map_array(work_through, work)
         except FailedJobError as error:
-            raise refuse(f"Slurm refused a job; see to the site file. {error}") from None
+            raise input_error(f"Slurm refused a job; see to the site file. {error}") from None
 
     def alive(self) -> list[Slot]:
         """This user's jobs for this cache that wait or run."""

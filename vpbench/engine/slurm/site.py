@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from vpbench.engine.pool import training_threads
-from vpbench.engine.task import Demands
+from vpbench.engine.task import Resources
 
 Options = dict[str, str | int | bool]
 OURS = (
@@ -42,14 +42,14 @@ class Site(BaseModel):
                 raise ValueError(f"{name} must be a long option of sbatch, with one line of text")
         return {name: value for name, value in named.items() if value is not False}
 
-    def options(self, demands: Demands) -> Options:
-        options = dict(self.gpu or {} if demands.gpu else self.cpu)
+    def options(self, resources: Resources) -> Options:
+        options = dict(self.gpu or {} if resources.gpu else self.cpu)
         asked = int(options.get("cpus-per-task", 1))
-        needed = max(demands.ranks, self.training_cores if demands.parallel else 1)
-        if demands.gpu:
+        needed = max(resources.ranks, self.training_cores if resources.parallel else 1)
+        if resources.gpu:
             kind = re.sub(r":\d+$", "", str(options.get("gres", "gpu")))
-            options["gres"] = f"{kind}:{demands.ranks}"
-            asked *= demands.ranks
+            options["gres"] = f"{kind}:{resources.ranks}"
+            asked *= resources.ranks
         if "cpus-per-gpu" not in options:
             options["cpus-per-task"] = max(asked, needed)
         return options

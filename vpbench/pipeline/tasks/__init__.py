@@ -1,1 +1,4 @@
-"""The kinds of task that a run is made of, and what only they need."""
+"""The kinds of task that a run is made of. They run in workers, and call the plugins.
+
+It imports nothing else of `pipeline`.
+"""

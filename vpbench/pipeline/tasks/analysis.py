@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
-from vpbench.engine.task import Demands, Job, Task
+from vpbench.engine.task import Job, Resources, Task
 from vpbench.files import read_json, sha256, walk, write_json
 from vpbench.keys import digest
-from vpbench.pipeline.spec import Blueprint, Spec
-from vpbench.pipeline.speech import FEATURES, Speech
-from vpbench.pipeline.tasks.answers import finite_array
 from vpbench.pipeline.tasks.array_file import array_file
+from vpbench.pipeline.tasks.output_checks import finite_array
+from vpbench.pipeline.tasks.resolved_plugin import PluginFactory, ResolvedPlugin
+from vpbench.pipeline.tasks.speech import FEATURES, Speech
 from vpbench.plugins.contracts import Analysis, Anonymizer
 from vpbench.plugins.inputs import HasFeatures
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import LOOSE_PREFIX
 from vpbench.plugins.source import read_source
-from vpbench.problems import refuse
+from vpbench.problems import input_error
 
 WORK = "work.json"
 GUESSED_SPEED = 10  # times real time
@@ -40,16 +40,18 @@ class Analyse(Task):
     analysis: str
     speech: Speech
     gpu: bool
-    owner: Spec = field(compare=False)
+    owner: ResolvedPlugin = field(compare=False)
 
     stage: ClassVar[str] = "analyse"
     version: ClassVar[int] = 1
 
     @property
-    def demands(self) -> Demands:
-        position = self.owner.blueprint.analyses.index(self.analysis) + 1
-        demands = self.owner.demands(f"analysis {position} of", self.speech.seconds / GUESSED_SPEED)
-        return replace(demands, gpu=self.gpu, size=self.speech.seconds * GUESSED_BYTES)
+    def resources(self) -> Resources:
+        position = self.owner.factory.analyses.index(self.analysis) + 1
+        resources = self.owner.resources(
+            f"analysis {position} of", self.speech.seconds / GUESSED_SPEED
+        )
+        return replace(resources, gpu=self.gpu, size=self.speech.seconds * GUESSED_BYTES)
 
     def run(self, job: Job) -> None:
         owner = self.owner.plugin(Anonymizer, job)
@@ -58,11 +60,11 @@ class Analyse(Task):
         store_features(job, self.owner, analysis, self.speech)
 
 
-def store_features(job: Job, spec: Spec, source: HasFeatures, speech: Speech) -> None:
+def store_features(job: Job, resolved: ResolvedPlugin, source: HasFeatures, speech: Speech) -> None:
     clips, work = speech.clips("any"), []
     with array_file(job.folder / FEATURES, len(clips)) as append:
         for clip in clips:
-            with spec.working_on(job, [clip]):
+            with resolved.working_on(job, [clip]):
                 start = time.perf_counter()
                 features = finite_array(source.features(clip.audio), "features")
                 work.append(time.perf_counter() - start)
@@ -76,22 +78,22 @@ def analysis_seconds(speech: Speech) -> list[float]:
     return [sum(work[i] for work in each) for i in speech.positions]
 
 
-def declare(analysis: Analysis, blueprint: Blueprint) -> Declared:
+def declare(analysis: Analysis, factory: PluginFactory) -> Declared:
     def content(value: object) -> object:
         if not isinstance(value, Path):
             return value
-        if value in blueprint.hashes:
-            return blueprint.hashes[value]
+        if value in factory.hashes:
+            return factory.hashes[value]
         files = walk(value) if value.is_dir() else [value]
         return [(file.relative_to(value).as_posix(), sha256(file)) for file in files]
 
     kind = type(analysis)
     if "__dataclass_fields__" not in vars(kind):
-        raise refuse(
+        raise input_error(
             f"the analysis {kind.__name__} must be a dataclass, so that its fields are known"
         )
     module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
-    file, root = inspect.getfile(kind), blueprint.address.root
+    file, root = inspect.getfile(kind), factory.address.root
     source = read_source(Path(file), module, Path(root) if root else None)
     code = (kind.__qualname__, source.files[file], sorted(source.files.values()), source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]

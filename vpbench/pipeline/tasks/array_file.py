@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vpbench.plugins.inputs import Array
+from vpbench.arrays import Array
 
 ENTRY_BYTES = 256  # of the header, which the format lets us pad with spaces
 

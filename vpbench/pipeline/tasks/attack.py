@@ -6,18 +6,18 @@ from typing import ClassVar
 
 import numpy as np
 
+from vpbench.arrays import Array
 from vpbench.csvfile import write_csv
 from vpbench.data.trials import Trials
-from vpbench.engine.task import Demands, Job, Output, Task
+from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import write_json
 from vpbench.metrics.intervals import Estimate, eer_estimates
-from vpbench.pipeline.spec import Spec, seed_globals
-from vpbench.pipeline.speech import Shards
 from vpbench.pipeline.tasks.analysis import store_features
-from vpbench.pipeline.tasks.answers import ContractError, finite_array, one_for_each
+from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
+from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, seed_globals
 from vpbench.pipeline.tasks.shard import ShardTask
+from vpbench.pipeline.tasks.speech import Shards
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
-from vpbench.plugins.inputs import Array
 
 VALUES, ESTIMATES = "values.npy", "estimates.json"
 
@@ -31,29 +31,29 @@ class Features(ShardTask):
     size: ClassVar[float] = 20_000
 
     def run(self, job: Job) -> None:
-        store_features(job, self.spec, self.spec.plugin(Encoder, job), self.speech)
+        store_features(job, self.resolved, self.resolved.plugin(Encoder, job), self.speech)
 
 
 @dataclass(frozen=True)
 class Embed(Task):
     """It takes several shards, since most attackers are quick, and of many only a few are kept."""
 
-    spec: Spec
+    resolved: ResolvedPlugin
     speech: Shards
 
     stage: ClassVar[str] = "embed"
     version: ClassVar[int] = 1
 
     @property
-    def demands(self) -> Demands:
+    def resources(self) -> Resources:
         seconds = sum(part.seconds for part in self.speech)
-        return self.spec.demands("attacking with", seconds / 2000, size=seconds * 1000)
+        return self.resolved.resources("attacking with", seconds / 2000, size=seconds * 1000)
 
     def run(self, job: Job) -> None:
-        attacker = self.spec.plugin(Attacker, job)
+        attacker = self.resolved.plugin(Attacker, job)
         vectors = []
         for clip in (clip for part in self.speech for clip in part.clips("any")):
-            with self.spec.working_on(job, [clip]):
+            with self.resolved.working_on(job, [clip]):
                 vectors.append(finite_array(attacker.embed(clip), "an embedding", 1))
                 if not vectors[-1].any():
                     raise ContractError("returned an embedding of zeros, which has no direction")
@@ -66,7 +66,7 @@ class Embed(Task):
 class Score(Task):
     """`enrol` and `trial` are the embeddings of those sides of `trials`, in order."""
 
-    spec: Spec
+    resolved: ResolvedPlugin
     trials: Trials
     enrol: tuple[Output, ...]
     trial: tuple[Output, ...]
@@ -75,11 +75,11 @@ class Score(Task):
     version: ClassVar[int] = 1
 
     @property
-    def demands(self) -> Demands:
-        return self.spec.demands("scoring with", 0.1)
+    def resources(self) -> Resources:
+        return self.resolved.resources("scoring with", 0.1)
 
     def run(self, job: Job) -> None:
-        attacker = self.spec.plugin(Attacker, job)
+        attacker = self.resolved.plugin(Attacker, job)
         enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
         enrolments = [enrol[places] for places in self.trials.models.values()]
         seed_globals(0)
@@ -90,7 +90,7 @@ class Score(Task):
 class Fuse(Task):
     """`scores` has each member's. `folds` has held-out trials, with each member's scores there."""
 
-    spec: Spec
+    resolved: ResolvedPlugin
     trials: Trials
     scores: tuple[Output, ...]
     folds: tuple[tuple[Trials, tuple[Output, ...]], ...]
@@ -99,11 +99,11 @@ class Fuse(Task):
     version: ClassVar[int] = 1
 
     @property
-    def demands(self) -> Demands:
-        return self.spec.demands("scoring with", 0.1)
+    def resources(self) -> Resources:
+        return self.resolved.resources("scoring with", 0.1)
 
     def run(self, job: Job) -> None:
-        fusion = self.spec.plugin(Fusion, job)
+        fusion = self.resolved.plugin(Fusion, job)
         held_out = np.concatenate([np.column_stack(_values(scores)) for _, scores in self.folds])
         is_target = np.concatenate([trials.is_target() for trials, _ in self.folds])
         seed_globals(0)
@@ -142,8 +142,10 @@ class SummariseScores(Task):
                 for e in zip(*each, strict=True)
             ]
             for number, found in enumerate(each, 1):
-                estimates[f"eer_seed{number}"] = [replace(e, draws=[]) for e in found]
-        from vpbench.metrics.scores import other_estimates  # SciPy would slow the driver's start
+                estimates[f"eer_seed{number}"] = [replace(e, resamples=[]) for e in found]
+        from vpbench.metrics.privacy.scores import (
+            other_estimates,  # SciPy would slow the driver's start
+        )
 
         estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})

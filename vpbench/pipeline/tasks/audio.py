@@ -12,11 +12,11 @@ from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
 from vpbench.engine.task import Job, Task
 from vpbench.files import read_json, sha256, write_json
-from vpbench.pipeline.speech import RECORDS, Speech, target_pool
-from vpbench.pipeline.targets import TargetPolicy
 from vpbench.pipeline.tasks.analysis import analysis_seconds
-from vpbench.pipeline.tasks.answers import finite_array, one_for_each
+from vpbench.pipeline.tasks.output_checks import finite_array, one_for_each
 from vpbench.pipeline.tasks.shard import ShardTask
+from vpbench.pipeline.tasks.speech import RECORDS, Speech, target_pool
+from vpbench.pipeline.tasks.targets import TargetPolicy
 from vpbench.plugins.contracts import Anonymizer, Purifier
 from vpbench.plugins.inputs import Clip
 
@@ -41,7 +41,7 @@ class Anonymize(ShardTask):
     size: ClassVar[float] = FLAC_BYTES
 
     def run(self, job: Job) -> None:
-        anonymizer = self.spec.plugin(Anonymizer, job)
+        anonymizer = self.resolved.plugin(Anonymizer, job)
         clips = self.speech.clips(self.role, self.seed)
         if self.policy:
             pool = target_pool(self.targets)
@@ -56,7 +56,7 @@ class Anonymize(ShardTask):
             if all(i in records for i in positions):
                 continue
             batch = [clips[i] for i in positions]
-            with self.spec.working_on(job, batch):
+            with self.resolved.working_on(job, batch):
                 start = time.perf_counter()
                 outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
                 work = (time.perf_counter() - start) / len(batch)
@@ -81,10 +81,10 @@ class Purify(ShardTask):
     size: ClassVar[float] = FLAC_BYTES
 
     def run(self, job: Job) -> None:
-        purifier = self.spec.plugin(Purifier, job)
+        purifier = self.resolved.plugin(Purifier, job)
         records = []
         for i, clip in enumerate(self.speech.clips(self.role, self.seed)):
-            with self.spec.working_on(job, [clip]):
+            with self.resolved.working_on(job, [clip]):
                 records.append(_store(job.folder, i, clip, purifier.purify(clip.audio, clip.rng)))
         write_json(job.folder / RECORDS, records)
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from vpbench.engine.task import Demands, Job, Task
+from vpbench.engine.task import Job, Resources, Task
 from vpbench.files import write_json
 from vpbench.keys import seed_of
-from vpbench.pipeline.spec import Spec, prepare_torch, seed_globals
-from vpbench.pipeline.speech import Speech, target_pool
 from vpbench.pipeline.tasks.rank_processes import in_ranks
+from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, prepare_torch, seed_globals
+from vpbench.pipeline.tasks.speech import Speech, target_pool
 from vpbench.plugins.contracts import Fittable
 from vpbench.plugins.inputs import Training
 
@@ -17,7 +17,7 @@ LOG = "log.json"
 
 @dataclass(frozen=True)
 class Fit(Task):
-    spec: Spec
+    resolved: ResolvedPlugin
     speech: tuple[Speech, ...]
     role: str
     seed: tuple[int, int]
@@ -30,12 +30,12 @@ class Fit(Task):
     version: ClassVar[int] = 1
 
     @property
-    def demands(self) -> Demands:
+    def resources(self) -> Resources:
         seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
-        if self.spec.blueprint.address.kind in ("anonymizer", "purifier"):
+        if self.resolved.factory.address.kind in ("anonymizer", "purifier"):
             seconds += 100
-        demands = self.spec.demands("fitting", seconds)
-        return replace(demands, parallel=self.parallel and not demands.gpu, ranks=self.ranks)
+        resources = self.resolved.resources("fitting", seconds)
+        return replace(resources, parallel=self.parallel and not resources.gpu, ranks=self.ranks)
 
     def run(self, job: Job) -> None:
         (job.folder / "state").mkdir()
@@ -45,7 +45,7 @@ class Fit(Task):
             self._fit(job)
 
     def _fit(self, job: Job) -> None:
-        plugin = self.spec.build(job.device)  # never the one that is kept loaded
+        plugin = self.resolved.build(job.device)  # never the one that is kept loaded
         assert isinstance(plugin, Fittable)
         log: list[dict[str, float]] = []
         training = Training(

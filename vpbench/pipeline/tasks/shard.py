@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from vpbench.engine.task import Demands, Task
-from vpbench.pipeline.spec import Spec
-from vpbench.pipeline.speech import Speech
+from vpbench.engine.task import Resources, Task
+from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
+from vpbench.pipeline.tasks.speech import Speech
 
 
 @dataclass(frozen=True)
 class ShardTask(Task):
-    spec: Spec
+    resolved: ResolvedPlugin
     speech: Speech
 
     verb: ClassVar[str]
@@ -20,6 +20,6 @@ class ShardTask(Task):
     size: ClassVar[float] = 0
 
     @property
-    def demands(self) -> Demands:
+    def resources(self) -> Resources:
         seconds = self.speech.seconds
-        return self.spec.demands(self.verb, seconds / self.speed, seconds * self.size)
+        return self.resolved.resources(self.verb, seconds / self.speed, seconds * self.size)

@@ -10,9 +10,9 @@ import numpy as np
 from vpbench.engine.task import Job, Output, Task
 from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import Estimate, ratio_estimates
-from vpbench.pipeline.speech import Shards
 from vpbench.pipeline.tasks.attack import ESTIMATES
 from vpbench.pipeline.tasks.fit import LOG
+from vpbench.pipeline.tasks.speech import Shards
 from vpbench.protocol.layout import SKILLS, TRAINING_FIGURES
 from vpbench.training.validation import load_errors
 
@@ -59,4 +59,6 @@ def _skill(error: Estimate, chance: float) -> Estimate:
         return 100 * (1 - value / chance)
 
     low, high = (None if bound is None else skill(bound) for bound in (error.high, error.low))
-    return Estimate("all", skill(error.value), low, high, error.n, list(map(skill, error.draws)))
+    return Estimate(
+        "all", skill(error.value), low, high, error.n, list(map(skill, error.resamples))
+    )

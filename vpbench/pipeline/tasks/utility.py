@@ -10,18 +10,18 @@ from typing import Any, ClassVar
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from vpbench.arrays import Array
 from vpbench.csvfile import write_csv
 from vpbench.data.utterance import Utterance
-from vpbench.engine.task import Demands, Job, Output, Task
+from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import Estimate, ratio_estimates
-from vpbench.pipeline.spec import Spec
-from vpbench.pipeline.speech import RECORDS, Shard, Speech
-from vpbench.pipeline.tasks.answers import ContractError, finite_array, one_for_each
 from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
+from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.shard import ShardTask
+from vpbench.pipeline.tasks.speech import RECORDS, Shard, Speech
 from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
-from vpbench.plugins.inputs import Array
 
 ARRAYS = "arrays.safetensors"
 
@@ -39,14 +39,14 @@ class Measure(ShardTask):
     speed: ClassVar[float] = 10
 
     def run(self, job: Job) -> None:
-        metric = self.spec.plugin(UtilityMetric, job)
+        metric = self.resolved.plugin(UtilityMetric, job)
         clips, originals = self.speech.clips("trial"), Speech(self.speech.shard).clips("trial")
         records: dict[int, dict[str, object]] = {}
         arrays: dict[str, dict[int, Array]] = defaultdict(dict)
         # Clips of like length, so that a batch does not wait for its one long member.
         for positions in self.speech.shard.batches(metric.batch_size, by_length=True):
             batch = [clips[i] for i in positions]
-            with self.spec.working_on(job, batch):
+            with self.resolved.working_on(job, batch):
                 results = metric.measure_batch(batch, [originals[i] for i in positions])
                 for i, measures in zip(positions, one_for_each(results, batch), strict=True):
                     records[i] = _record(measures)
@@ -62,7 +62,7 @@ class Measure(ShardTask):
 
 @dataclass(frozen=True)
 class SummariseMeasures(Task):
-    spec: Spec
+    resolved: ResolvedPlugin
     shards: tuple[Shard, ...]
     measures: tuple[Output, ...]
 
@@ -70,8 +70,8 @@ class SummariseMeasures(Task):
     version: ClassVar[int] = 2
 
     @property
-    def demands(self) -> Demands:
-        return self.spec.demands("summarising", 0.1)
+    def resources(self) -> Resources:
+        return self.resolved.resources("summarising", 0.1)
 
     def run(self, job: Job) -> None:
         utterances = [utterance for shard in self.shards for utterance in shard.utterances]
@@ -109,7 +109,7 @@ class SummariseMeasures(Task):
         files = [output.folder / ARRAYS for output in self.measures]
         if not any(map(Path.exists, files)):
             return
-        metric, parts = self.spec.plugin(UtilityMetric, job), list(map(load_file, files))
+        metric, parts = self.resolved.plugin(UtilityMetric, job), list(map(load_file, files))
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         for group in ("all", "f", "m"):
             if own := [i for i, u in enumerate(utterances) if group in ("all", u.gender)]:

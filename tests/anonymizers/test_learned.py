@@ -1,0 +1,190 @@
+"""Training a generator, and what becomes of its file."""
+
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+import vpbench
+from conftest import ROOT, Project, clip_of, demo_clips, figure, read_rows, training_in
+from vpbench.arrays import load_state, read_about, save_state
+from vpbench.plugins.functions import FunctionPurifier
+from vpbench.training import checkpoint
+from vpbench.training.steps import Schedule
+from vpbench_anonymizers.batch_mean.method import BatchMean
+from vpbench_anonymizers.v_cloak.method import VCloak
+from vpbench_attackers.encoders.ge2e import GE2E
+from vpbench_attackers.purifiers.filters import noise, quantize
+
+TINY = {"blocks": 1, "hidden": 16, "chunk_seconds": 0.5}
+ENCODERS = {
+    "stem": {"use": "whisper-stats", "model": "tiny"},
+    "sibling": {"use": "whisper-stats", "model": "tiny", "drop_quiet": 0},
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    ours = {"use": "batch-mean", "encoder": "stem", "train": {"steps": 40, "batch": 6}, **TINY}
+    project = Project(tmp_path_factory.mktemp("trained")).extend(
+        encoders=ENCODERS,
+        anonymizers={
+            "ours": ours | {"purifiers": ["median", {"use": "noise", "snr": 40}]},
+            "aimed": {"use": "mi-fgsm", "encoder": "stem", "steps": 1, "targeted": True},
+        },
+        attackers={name: {"use": "lazy-informed", "encoder": name} for name in ENCODERS},
+        utility={"snr": "snr"},
+    )
+    return project, project.run(), project.out / "training" / "ours.safetensors"
+
+
+def test_the_runner_trains_it_and_keeps_its_log_and_file(trained):
+    project, results, file = trained
+    assert not results.failures and 20 < figure(results, "ours", "snr") < 45
+    losses = [float(row["loss"]) for row in read_rows(project.out / "training" / "ours.csv")]
+    assert len(losses) == 40 and np.mean(losses[-10:]) < np.mean(losses[:10])
+    assert read_about(file)["generator"].startswith('{"method": "batch-mean"')
+    assert "blocks 1 in place of 6" in results.text("markdown")
+    assert all(row["target"] for row in read_rows(project.out / "utterances/aimed/small.csv"))
+
+
+def test_its_file_serves_another_protocol_which_knows_the_white_box(trained):
+    project, results, file = trained
+    again = project.run(
+        only="again",
+        set=[
+            f"anonymizers.again={{use: batch-mean, weights: {file}}}",
+            "encoders={stem: null, renamed: {use: whisper-stats, model: openai/whisper-tiny}}",
+            "attackers.stem.encoder=renamed",
+        ],
+    )
+    for metric, attacker in (("snr", ""), ("unlink_eer", "stem")):
+        assert figure(again, "again", metric, attacker) == figure(results, "ours", metric, attacker)
+    rows = read_rows(project.out / "tables" / "attacks.csv")
+    assert {row["Attacker"]: row["Trained on"] for row in rows if row["System"] == "again"} == {
+        "lazy": "original",
+        "stem": "original (white box)",
+        "sibling": "original (same backbone)",
+    }
+    assert file.is_file()  # the run replaced the one that had written it
+
+
+def test_it_anonymizes_ones_own_recording(trained, speech, tmp_path):
+    project, _, file = trained
+    soundfile.write(tmp_path / "mine.wav", speech, 16000)
+    setting = f"anonymizers.batch-mean.weights={file}"
+    done = project.cli("anonymize", "batch-mean", tmp_path / "mine.wav", "o.wav", "--set", setting)
+    assert done.returncode == 0, done.stderr
+    assert 0.0005 < np.std(soundfile.read(project.folder / "o.wav")[0] - speech) < 0.002
+
+
+def test_its_file_tells_which_speakers_it_has_met(trained, tmp_path):
+    project, _, file = trained
+    settings = [f"anonymizers.again={{use: batch-mean, weights: {file}}}", "utility=null"]
+    settings += [
+        "data.eval.small={enrol: {split: train, first: 1}, trial: {split: train, skip: 3}}"
+    ]
+    settings += ["attackers={stem: null, sibling: null}", "data.train=null"]
+    text = project.run(only="again", set=settings, out=tmp_path).text("markdown")
+    assert "trained on 16 of the evaluation speakers" in text and "purifiers in its" in text
+
+
+def test_anonymizing_with_a_protocols_system_does_not_train_it_again(trained, speech, tmp_path):
+    project = trained[0]
+    soundfile.write(tmp_path / "mine.wav", speech, 16000)
+    files = tmp_path / "mine.wav", tmp_path / "out.wav"
+    vpbench.anonymize("ours", *files, protocol=project.protocol, cache=project.cache, device="cpu")
+    assert len(list(project.cache.rglob("generator.safetensors"))) == 1
+
+
+def test_what_cannot_work_is_refused_before_training(trained):
+    project, _, file = trained
+    problems = project.problems(
+        set=[
+            "anonymizers.a={use: batch-mean, encoder: [stem, spectrum]}",
+            f"anonymizers.b={{use: batch-mean, weights: {file}, blocks: 2}}",
+            "anonymizers.c={use: batch-mean, encoder: stem, purifiers: [restore]}",
+            "anonymizers.d={use: batch-mean, encoder: stem, purifiers: [{use: noise, snrr: 1}]}",
+            "anonymizers.e={use: gra, encoder: stem, targets: same-gender}",
+        ]
+    )
+    for expected in (
+        "a: the encoder 'spectrum' gives no gradients",
+        "b: blocks is 2, but",
+        "restore learns from a system's output",
+        "unknown option 'snrr'",
+        "`targets` has no effect",
+    ):
+        assert expected in problems
+
+
+def test_a_file_of_another_shape_or_kind_is_refused(trained, tmp_path):
+    file, other = trained[2], tmp_path / "other.safetensors"
+    arrays, name = load_state(file), "blocks.0.branches.1.1.weight"
+
+    def errors(arrays):
+        save_state(other, arrays, **read_about(file))
+        return BatchMean(weights=other).check(vpbench.Data())
+
+    assert not errors(arrays)
+    assert f"(4, 256) for {name}, not (16, 256)" in errors(arrays | {name: arrays[name][:4]})[0]
+    assert "NaN" in errors(arrays | {name: arrays[name] * np.nan})[0]
+    other.write_bytes(file.read_bytes()[:-9])
+    for make, message in (
+        (lambda: VCloak(weights=file), "holds a batch-mean generator, not a v-cloak one"),
+        (lambda: BatchMean(weights=other), "not a whole safetensors file"),
+        (lambda: BatchMean(weights=ROOT / "tests/formats/1/weights.safetensors"), "no generator"),
+        (lambda: BatchMean(), "give `encoder`"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            make()
+
+
+@pytest.mark.parametrize("method", ["batch-mean", "v-cloak"])
+def test_a_killed_training_ends_the_same(method, whisper_tiny, speech, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
+    shared = {"train": Schedule(steps=3, batch=2), "purifiers": [FunctionPurifier(noise, {})]}
+    clips, shares, log = demo_clips("train"), [], []
+
+    def fit(folder, progress=shares.append):
+        anonymizer = (
+            BatchMean(GE2E(), **shared, **TINY)
+            if method == "batch-mean"
+            else VCloak(GE2E(), **shared, width=8, recogniser=whisper_tiny, layer=0)
+        )
+        fields = {"progress": progress, "log": lambda **row: log.append(row)}
+        anonymizer.fit(training := training_in(tmp_path / folder, clips, **fields))
+        return type(anonymizer)(weights=training.folder / anonymizer.exports)
+
+    def kill(share):
+        raise KeyboardInterrupt
+
+    whole = fit("whole")
+    with pytest.raises(KeyboardInterrupt):
+        fit("killed", kill)
+    resumed = fit("killed")
+    assert len(shares) == 3 + 2 and log[:3] == log[3:]
+    ours, theirs = load_state(whole.weights), load_state(resumed.weights)
+    assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
+    for audio in (0 * speech, speech[8000:9600], speech[:1], np.tile(speech, 4)):
+        clip = clip_of(audio, tmp_path)
+        output = whole.anonymize(clip)
+        assert output.shape == audio.shape and np.abs(output - clip.audio).max() <= 0.1 + 1e-6
+
+
+def test_training_goes_on_from_weights(trained, tmp_path):
+    start = shutil.copy(trained[2], tmp_path)
+    anonymizer = BatchMean(GE2E(), tmp_path / start, Schedule(steps=1, batch=2, rate=1e-6))
+    anonymizer.fit(training := training_in(tmp_path, demo_clips("train")))
+    before, after = load_state(start), load_state(training.folder / anonymizer.exports)
+    name = "blocks.0.branches.1.1.weight"
+    assert 0 < np.abs(before[name] - after[name]).max() < 1e-3
+
+
+def test_a_purifier_gives_its_values_and_passes_gradients_straight_through(speech):
+    audio = torch.tensor(speech[None], requires_grad=True)
+    purified = FunctionPurifier(quantize, {}).purify_tensor(audio, np.random.default_rng(0))
+    purified.sum().backward()
+    assert np.array_equal(purified[0].detach(), quantize(speech)) and (audio.grad == 1).all()

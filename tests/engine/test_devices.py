@@ -1,0 +1,93 @@
+"""Tasks spread over GPUs, and one training over processes. Neither test needs a GPU."""
+
+import shutil
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+from conftest import ROOT, read_rows
+from vpbench.arrays import load_state
+from vpbench.engine import device
+from vpbench.engine.graph import Graph
+from vpbench.engine.pool import LocalPool
+from vpbench.engine.progress import Progress
+from vpbench.engine.scheduler import execute
+from vpbench.engine.store import Store
+
+SEES = """\
+import os, time
+from dataclasses import dataclass
+from vpbench.engine.task import Demands
+from vpbench.engine.task import Task
+
+@dataclass(frozen=True)
+class Sees(Task):
+    name: int
+    ranks: int
+    stage = "test"
+
+    @property
+    def demands(self):
+        return Demands(gpu=True, ranks=self.ranks)
+
+    def run(self, job):
+        start = time.time()
+        time.sleep(0.5)
+        seen = os.environ["CUDA_VISIBLE_DEVICES"]
+        (job.folder / "seen").write_text(f"{seen} {start} {time.time()}")
+"""
+
+
+def test_tasks_spread_over_the_visible_gpus_and_never_share_one(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.write("sees.py", SEES).parent)
+    monkeypatch.setattr(device, "count_gpus", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    assert device.gpus_of("cuda:1") == ["5"]
+    graph = Graph(Store(project.cache))
+    kind = __import__("sees").Sees
+    outputs = [graph.add(kind(i, ranks)) for i, ranks in enumerate([1, 1, 1, 2, 1])]
+    pool = LocalPool(graph.store, 4, "cuda", project.folder / "log")
+    try:
+        assert not execute(graph, outputs, pool, Progress(Console(quiet=True)))
+    finally:
+        pool.stop()
+    seen = [(output.folder / "seen").read_text().split() for output in outputs]
+    assert {seen[0][0], seen[1][0]} == {"3", "5"} == set(seen[3][0].split(","))
+    for gpu in "35":
+        spans = sorted((float(start), float(end)) for names, start, end in seen if gpu in names)
+        assert np.all(np.diff(np.ravel(spans)) > 0)
+
+
+def test_two_processes_train_as_one_does(project):
+    """The batches are odd, so the shares differ. grl reverses from the second epoch on."""
+    shutil.copy(ROOT / "tests" / "sample_plugins" / "steady.py", project.folder)
+    generator = {"use": "steady.py:Steady", "encoder": "small", "blocks": 1, "hidden": 16}
+    generator |= {"dropout": 0, "chunk_seconds": 0.5, "train": {"steps": 5, "batch": 5}}
+    project.extend(
+        encoders={"small": "steady.py:Small"},
+        anonymizers={"mix": "quick.py:Mix", "generator": generator},
+        attackers={"grl": {"use": "grl", "encoder": "small", "start_epoch": 2}},
+    )
+    logs, weights = [], []
+    for ranks in (1, 2):
+        batches = project.write("batches", "")
+        known = set(project.cache.glob("tasks/*/*/state/network.safetensors"))
+        assert not project.run(ranks=ranks).failures
+        sizes = {line.split()[1] for line in batches.read_text().splitlines()}
+        assert sizes == ({"9"} if ranks == 1 else {"4", "5"})
+        training = project.out / "training"
+        logs.append([read_rows(training / name) for name in ("mix/grl.csv", "generator.csv")])
+        files = set(project.cache.glob("tasks/*/*/state/network.safetensors")) - known
+        (grl,) = (
+            file for file in files if "reversal" in (file.parents[1] / "log.json").read_text()
+        )
+        weights.append([load_state(grl), load_state(training / "generator.safetensors")])
+    for one, two in zip(*logs, strict=True):
+        assert len(one) >= 3
+        for name in {"loss", "batch_mean", "perceptual"} & set(one[0]):
+            ours, theirs = ([float(row[name]) for row in log if row[name]] for log in (one, two))
+            assert theirs == pytest.approx(ours, rel=1e-4)
+    for one, two in zip(*weights, strict=True):
+        ours, theirs = (np.concatenate([a[name].ravel() for name in one]) for a in (one, two))
+        assert np.linalg.norm(ours - theirs) < 1e-4 * np.linalg.norm(ours)

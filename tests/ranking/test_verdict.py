@@ -1,0 +1,144 @@
+"""The ranking and each flag, on figures that are set by hand."""
+
+import pytest
+
+from vpbench.ranking.flags import dataset_flags, system_flags
+from vpbench.ranking.verdict import DatasetResults
+from vpbench.report.tables.leaderboard import leaderboard_table, standings
+from vpbench.report.tables.view import View
+from vpbench.run_folder.metadata import (
+    AttackerMetadata,
+    AudioMetadata,
+    EvalMetadata,
+    PluginMetadata,
+    ResultRow,
+    RunMetadata,
+    SetMetadata,
+    SystemMetadata,
+)
+
+
+class Run:
+    """A run with nothing to doubt, until a test changes it."""
+
+    def __init__(self):
+        side = SetMetadata(utterances=320, speakers=40, minutes=20, hash="")
+        counts = {"target_trials": 320, "nontarget_trials": 6080, "on_both_sides": 0}
+        self.set = EvalMetadata(enrol=side, trial=side, rule="all", hash="", **counts)
+        plugin = PluginMetadata(use="x")
+        self.record = RunMetadata(
+            evals={"d": self.set},
+            attackers={
+                name: AttackerMetadata(plugin=plugin, trained=name == "semi", encoders=["e"])
+                for name in ("lazy", "semi")
+            },
+            systems={"original": SystemMetadata()},
+        )
+        self.values = {}
+        self.add("original", 5, 5)
+        self.system = self.add("a", 40, 20)
+        self.training = {"source_ver": 40, "source_ver_chance": 99}
+        self.training |= {"target_ver": 80, "target_probe_ver": 80, "target_ver_chance": 90}
+
+    def add(self, system, lazy, semi):
+        for attacker, value in (("lazy", lazy), ("semi", semi)):
+            self.values[system, attacker, "deid_eer"] = value + 2 * (system != "original")
+            self.values[system, attacker, "unlink_eer"] = value
+        self.values[system, "", "wer"] = 15
+        audio = {"d": AudioMetadata(utterances=480, silent=0, clipped=0)}
+        self.record.systems[system] = SystemMetadata(plugin=PluginMetadata(use="x"), audio=audio)
+        return self.record.systems[system]
+
+    def drop(self, test):
+        self.values = {key: value for key, value in self.values.items() if not test(*key)}
+
+    def evidence(self):
+        values = self.values | {("a", "semi", name): v for name, v in self.training.items()}
+        figures = [
+            ResultRow(s, "d", a, m, "all", v, None, None, 1) for (s, a, m), v in values.items()
+        ]
+        return DatasetResults(self.record, figures, "d")
+
+    def flags(self):
+        return "\n".join([*system_flags(self.evidence(), "a"), *dataset_flags(self.evidence())])
+
+    def ranks(self):
+        return [(standing.system, standing.rank) for standing in standings(self.evidence())]
+
+
+def clear_eer(run, value, *attackers):
+    for attacker in attackers:
+        run.values |= {("original", attacker, f"{c}_eer"): value for c in ("deid", "unlink")}
+
+
+FLAGS = {
+    "no attacker was trained": lambda run: run.drop(lambda s, a, m: a == "semi"),
+    "optimised against": lambda run: run.system.plugin.encoders.append("e"),
+    "worse than its lazy counterpart": lambda run: run.add("a", 20, 30),
+    "did not converge": lambda run: run.training.update(source_ver=95),
+    "attackers are poor on clear": lambda run: clear_eer(run, 15, "lazy", "semi"),
+    "strongest attacker is poor on clear": lambda run: clear_eer(run, 15, "semi"),
+    "targets apart better than sources": lambda run: run.training.update(target_ver=10),
+    "tell targets apart better": lambda run: run.training.update(target_probe_ver=10),
+    "3 of its 480 outputs are silent": lambda run: setattr(run.system.audio["d"], "silent", 3),
+    "3 of its 480 outputs are clipped": lambda run: setattr(run.system.audio["d"], "clipped", 3),
+    "intelligibility was not measured": lambda run: run.drop(lambda s, a, m: m == "wer"),
+    "share speakers": lambda run: run.record.overlaps.append("x and y share speakers"),
+    "in both enrolment and trials": lambda run: setattr(run.set, "on_both_sides", 1),
+    "in-sample": lambda run: setattr(run.system, "in_sample", True),
+    "pesq_wb missing for 2": lambda run: run.system.missing.update(d={"pesq_wb": {"short": 2}}),
+    "too few trials": lambda run: setattr(run.set, "target_trials", 50),
+    "ranked by pooled EER": lambda run: setattr(run.record.ranking, "group", "mean"),
+}
+
+
+@pytest.mark.parametrize("words", FLAGS)
+def test_each_flag_is_raised_by_its_cause_and_not_without(words):
+    run = Run()
+    assert run.flags() == ""
+    FLAGS[words](run)
+    assert words in run.flags()
+    assert words in "\n".join(leaderboard_table(run.evidence(), View()).notes)
+
+
+def test_targets_and_sources_are_compared_after_allowing_for_chance():
+    run = Run()
+    run.training |= {"source_ver": 60, "target_ver": 45, "target_ver_chance": 50}
+    assert run.flags() == ""
+
+
+def test_systems_rank_by_their_strongest_attack_which_is_named():
+    run = Run()
+    run.add("b", 25, 25)
+    run.add("tie", 45, 25)
+    run.add("flipped", 90, 45)  # a de-identification EER of 92 is as bad as one of 8
+    assert run.ranks() == [("b", 1), ("tie", 1), ("a", 3), ("flipped", 4), ("original", None)]
+    rows = leaderboard_table(run.evidence(), View()).rows
+    assert rows[2][1:6] == ["a", "20.0", "semi (unlink)", "42.0 / 40.0", "22.0 / 20.0"]
+    assert rows[3][1:4] == ["flipped", "92.0", "lazy (de-id)"]
+
+
+def test_seeds_on_both_sides_of_50_do_not_average_to_perfect_privacy():
+    run = Run()
+    run.add("a", 45, 45)
+    seeds = {"unlink_eer": 50, "unlink_eer_seed1": 30, "unlink_eer_seed2": 70}
+    run.values |= {("a", "semi", metric): value for metric, value in seeds.items()}
+    assert run.evidence().strongest("a").ranking_eer == 30
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda run: run.system.missed.append("semi"), "did not face semi"),
+        (lambda run: run.system.failures.append("boom"), "failed: boom"),
+        (lambda run: run.values.update({("a", "", "wer"): 76}), "unintelligible"),
+        (lambda run: setattr(run.system.audio["d"], "silent", 480), "its output is silent"),
+    ],
+)
+def test_an_unproven_system_is_listed_below_the_ranking(change, words):
+    run = Run()
+    run.add("b", 10, 10)
+    assert run.ranks()[:2] == [("a", 1), ("b", 2)]
+    change(run)
+    assert run.ranks()[:2] == [("b", 1), ("a", None)]
+    assert words in standings(run.evidence())[1].unranked[0]

@@ -1,0 +1,83 @@
+"""A JSON Schema of protocols, with the options of the installed plugins, for editors.
+
+It requires no key, since `extends` may give any, and lets each be null, which removes it.
+"""
+
+import inspect
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, PydanticUserError
+
+from vpbench.pipeline.tasks.inspection import import_options
+from vpbench.plugins.options import model_of
+from vpbench.plugins.registry import KINDS, load, registered
+from vpbench.problems import InputError
+from vpbench.protocol.document import bundled_protocols
+from vpbench.protocol.layout import Layout
+from vpbench.protocol.schema import DataSection, EvalSection, Protocol, Source
+from vpbench.testing.lookup import address_of
+
+Schema = dict[str, Any]
+NULL = {"type": "null"}
+
+
+def protocol_schema() -> Schema:
+    source, evaluation = _of(Source), _of(EvalSection)
+    data, protocol = _of(DataSection), _of(Protocol)
+    evaluation["properties"] |= dict.fromkeys(("enrol", "trial"), source)
+    data["properties"] |= dict.fromkeys(("train", "fit", "targets"), source)
+    data["properties"]["eval"] = _named(evaluation)
+    protocol["properties"] |= {
+        "extends": _suggesting(list(bundled_protocols())),
+        "data": data,
+        "tables": _named(_of(Layout)),
+    }
+    for kind, facts in KINDS.items():
+        if facts.group in protocol["properties"]:
+            protocol["properties"][facts.group] = _named(_entry(kind))
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **protocol, "title": "vpbench"}
+
+
+def _entry(kind: str) -> Schema:
+    use, cases = _suggesting(list(registered(kind))), []
+    for name in registered(kind):
+        with suppress(InputError, PydanticUserError):  # a broken plugin just gets no completion
+            address = address_of(kind, name)
+            options = _of(model_of(import_options(address, address.source())))
+            options["properties"]["use"] = {"description": inspect.getdoc(load(address)) or ""}
+            chosen = {"type": "object", "required": ["use"], "properties": {"use": {"const": name}}}
+            cases.append({"if": chosen, "then": options})
+    return {"anyOf": [use, NULL, {"type": "object", "properties": {"use": use}, "allOf": cases}]}
+
+
+def _named(entry: Schema) -> Schema:
+    return {"type": ["object", "null"], "additionalProperties": entry}
+
+
+def _suggesting(names: list[str]) -> Schema:
+    return {"anyOf": [{"enum": names}, {"type": "string"}]}
+
+
+def _of(model: type[BaseModel]) -> Schema:
+    """With its definitions written out, since those of two plugins may have one name."""
+    with warnings.catch_warnings(action="ignore"):  # of defaults that are no JSON
+        whole = model.model_json_schema()
+    definitions = whole.pop("$defs", {})
+
+    def plain(value: Any, within: tuple[str, ...] = ()) -> Any:
+        if not isinstance(value, dict):
+            return [plain(item, within) for item in value] if isinstance(value, list) else value
+        if name := value.get("$ref", "").rpartition("/")[2]:
+            return {} if name in within else plain(definitions[name], (*within, name))
+        dropped = ("required", "title", "format", "properties")
+        found = {key: plain(item, within) for key, item in value.items() if key not in dropped}
+        if "properties" in value:
+            keys = {key: plain(item, within) for key, item in value["properties"].items()}
+            found["properties"] = {key: {"anyOf": [item, NULL]} for key, item in keys.items()}
+            found["type"] = ["object", "null"]
+        return found
+
+    schema: Schema = plain(whole)
+    return schema

@@ -1,0 +1,31 @@
+"""Public: reading and writing audio files and lists, as vpbench itself does.
+
+The code is in `data/`. It needs no torch.
+"""
+
+from typing import TYPE_CHECKING
+
+from vpbench.lazy import lazy_getattr
+
+if TYPE_CHECKING:
+    from vpbench.data.audio import AudioError, read_audio, verify_audio, write_audio
+    from vpbench.data.folder import audio_files
+    from vpbench.data.text import read_pairs
+    from vpbench.files import matching_paths
+    from vpbench.problems import join_names
+else:
+    __getattr__ = lazy_getattr(__name__, __file__)
+
+#: Part of the cache key of each plugin that uses this module. Raise it when results change.
+REVISION = 1
+
+__all__ = [
+    "AudioError",
+    "audio_files",
+    "join_names",
+    "matching_paths",
+    "read_audio",
+    "read_pairs",
+    "verify_audio",
+    "write_audio",
+]

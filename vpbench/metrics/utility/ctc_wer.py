@@ -1,0 +1,58 @@
+"""Word error rate by a CTC recogniser, which is the challenge's kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+
+from vpbench import SAMPLE_RATE, Audio, Data, Hub
+from vpbench.files import read_json
+from vpbench.metrics.utility.wer import WER, windows
+from vpbench.models import Padding
+
+NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
+OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
+SHORTEST = SAMPLE_RATE // 10
+
+
+@dataclass
+class CTCWER(WER):
+    """Word error rate in percent, by greedy CTC decoding with no language model.
+
+    It gives the same metrics as `wer`. Unlike Whisper, it cannot guess words from their context.
+
+    model: wav2vec 2.0, WavLM or HuBERT with a CTC head, by hub id or folder.
+    language: decides how the texts are normalised, and whether words or characters count.
+    """
+
+    model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
+    padding: Padding = field(default="zeros", init=False)  # Whisper's alone, so no option here
+
+    def check(self, data: Data) -> Sequence[str]:
+        if absent := [name for name in NEEDED if not (self.model / name).is_file()]:
+            return [f"{self.model} holds no {absent[0]}"]
+        kinds = read_json(self.model / "config.json").get("architectures") or ()
+        return [] if any(k.endswith("ForCTC") for k in kinds) else [f"{self.model} has no CTC head"]
+
+    @cached_property
+    def parts(self) -> tuple[Any, Any]:
+        from transformers import AutoModelForCTC, Wav2Vec2Processor
+
+        network = AutoModelForCTC.from_pretrained(self.model, dtype=torch.float32)
+        return network.eval().to(self.device), Wav2Vec2Processor.from_pretrained(self.model)
+
+    def transcribe(self, recordings: Sequence[Audio]) -> list[str]:
+        return [" ".join(map(self._greedy, windows(audio))) for audio in recordings]
+
+    @torch.no_grad()
+    def _greedy(self, piece: Audio) -> str:
+        """Alone, since padding changes what these models hear."""
+        network, processor = self.parts
+        padded = np.pad(piece, (0, max(0, SHORTEST - len(piece))))
+        inputs = processor.feature_extractor(padded, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        best = network(inputs.input_values.to(self.device)).logits[0].argmax(dim=1)
+        return str(processor.tokenizer.decode(best.tolist()))

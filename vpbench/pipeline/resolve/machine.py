@@ -1,0 +1,134 @@
+"""The machine's side of a command: cache, device, executors and the progress display."""
+
+import math
+import os
+import shutil
+from collections.abc import Sequence, Set
+from contextlib import ExitStack
+from pathlib import Path
+
+from rich.console import Console
+
+from vpbench.engine.cost_estimate import estimate_cost
+from vpbench.engine.device import choose_device, device_kind, gpus_of
+from vpbench.engine.executor import Executor
+from vpbench.engine.graph import Graph
+from vpbench.engine.pool import LocalPool, cores
+from vpbench.engine.progress import Progress
+from vpbench.engine.scheduler import execute
+from vpbench.engine.slurm.site import Site
+from vpbench.engine.store import Store
+from vpbench.engine.task import Output, Task
+from vpbench.engine.worker import Failure
+from vpbench.files import check_writable, size_text
+from vpbench.pipeline.resolve.site_file import read_site
+from vpbench.problems import Problems, input_error, suggestion
+
+MOST_DEFAULT_JOBS = 16  # each may hold a gigabyte of models
+MOST_RANKS = 16
+EXECUTORS = ("local", "slurm")
+
+
+class Machine:
+    """Use it in a `with` block, which ends the workers. Checks always run on this machine."""
+
+    def __init__(
+        self,
+        cache: str | Path | None,
+        device: str,
+        jobs: int | None,
+        quiet: bool,
+        problems: Problems,
+        executor: str = "local",
+        site: str | Path | None = None,
+        ranks: int = 1,
+    ) -> None:
+        store = Store.at(cache)
+        self.cache, self.graph = store.root, Graph(store)
+        check_writable(self.cache, "--cache")
+        self.device, self.ranks = "cpu", 1
+        self.site: Site | None = None
+        with problems.collect():
+            self.site = _site(executor, site, store)
+            self.device = _on_cluster(device, self.site) if self.site else choose_device(device)
+            self.ranks = self._checked(ranks)
+        if jobs is not None and jobs < 1:
+            problems.add(f"--jobs {jobs}: at least one is needed")
+        here = min(cores(), MOST_DEFAULT_JOBS)
+        self.jobs = max(1, jobs or (self.site.jobs if self.site else here))
+        self.console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False)
+        local = (min(here, self.jobs), "cpu") if self.site else (self.jobs, self.device)
+        self.pool = LocalPool(store, *local, Path(os.devnull))
+        self.held = ExitStack()
+
+    def __enter__(self) -> "Machine":
+        self.held.enter_context(self.graph.store.in_use())
+        self.held.callback(self.pool.stop)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.held.close()
+
+    def execute(self, goals: Sequence[Output], log: Path = Path(os.devnull)) -> dict[str, Failure]:
+        """`log` gets what plugins print."""
+        self.pool.log = log
+        executor: Executor = self.pool
+        if self.site:
+            from vpbench.engine.slurm.pool import SlurmPool
+
+            executor = SlurmPool(self.graph.store, self.jobs, self.site, log)
+            self.held.callback(executor.stop)
+        return execute(self.graph, goals, executor, Progress(self.console))
+
+    def run(self, tasks: Sequence[Task]) -> list[Output | Failure]:
+        outputs = [self.graph.add(task) for task in tasks]
+        failures = execute(self.graph, outputs, self.pool, Progress(self.console))
+        return [failures.get(output.key, output) for output in outputs]
+
+    def announce(self, what: str, goals: Sequence[Output]) -> Set[str]:
+        """Tells of the tasks that are still to do, and returns their keys."""
+        if not (todo := self.graph.missing(goals)):
+            self.console.print(f"{what} on {self.device}: all is cached.")
+            return todo
+        needs = estimate_cost(self.graph, goals, todo, self.jobs)
+        free = shutil.disk_usage(self.cache).free
+        minutes = math.ceil(needs.seconds / 60)
+        time = f"{minutes} min" if minutes < 180 else f"{minutes / 60:,.0f} h"
+        self.console.print(
+            f"{what} on {self.device}: {len(todo):,} tasks to do, {self.jobs} at a time."
+        )
+        self.console.print(
+            f"A rough estimate: {time}, and {size_text(needs.size)} of disk for the cache, "
+            f"which has {size_text(free)} free." + " That may not be enough." * (needs.size > free)
+        )
+        return todo
+
+    def _checked(self, ranks: int) -> int:
+        if not 1 <= ranks <= MOST_RANKS:
+            raise input_error(f"--ranks {ranks}: there may be 1 to {MOST_RANKS}")
+        if not self.site and 0 < (gpus := len(gpus_of(self.device))) < ranks:
+            raise input_error(f"--ranks {ranks}: each needs a GPU, and --device gives {gpus}")
+        return ranks
+
+
+def _site(executor: str, file: str | Path | None, store: Store) -> Site | None:
+    if executor not in EXECUTORS:
+        raise input_error(f"there is no executor {executor!r}.{suggestion(executor, EXECUTORS)}")
+    if executor == "local":
+        if file:
+            raise input_error("--site has a cluster's settings; add --executor slurm")
+        return None
+    from vpbench.engine.slurm.pool import check_cluster
+
+    site = read_site(file)
+    check_cluster(store)
+    return site
+
+
+def _on_cluster(asked: str, site: Site) -> str:
+    """The login node's own GPUs, if it has any, say nothing."""
+    if asked == "auto":
+        return "cpu" if site.gpu is None else "cuda"
+    if device_kind(asked) != asked:
+        raise input_error(f"--device {asked}: Slurm chooses the GPU; write --device cuda")
+    return asked
