@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Purifier,
         Ratio,
         UtilityMetric,
+        with_revision,
     )
     from vpbench.plugins.hub import Hub
     from vpbench.plugins.inputs import Clip, Data, Target, Training
@@ -74,4 +75,5 @@ __all__ = [
     "load_results",
     "run",
     "score",
+    "with_revision",
 ]

@@ -44,10 +44,7 @@ class Command(Anonymizer):
         if "{manifest}" not in given and (self.targeted or len(given) < 2):
             needed = "{manifest}" if self.targeted else "{manifest}, or {input} and {output}"
             raise ValueError(f"args must hold {needed}; in YAML, put quotes around them")
-
-    @property
-    def converts(self) -> bool:  # type: ignore[override]
-        return self.targeted
+        self.converts = self.targeted
 
     def anonymize_batch(self, clips: Sequence[Clip]) -> Sequence[Audio]:
         with tempfile.TemporaryDirectory(prefix="vpbench-") as name:

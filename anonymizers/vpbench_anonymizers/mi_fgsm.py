@@ -51,10 +51,7 @@ class MIFGSM(Anonymizer):
         self.bound = self.epsilon or EPSILON[self.domain]
         self.step = self.alpha or self.bound / self.steps
         self.voices: dict[str, Embeddings] = {}
-
-    @property
-    def converts(self) -> bool:  # type: ignore[override]
-        return self.targeted
+        self.converts = self.targeted
 
     def check(self, data: Data) -> Sequence[str]:
         return self.opponents.errors()

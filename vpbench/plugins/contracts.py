@@ -1,9 +1,9 @@
-"""The base class of each kind of plugin. docs/plugins.md is their manual."""
+"""The base class of each kind of plugin: what it must define, and what the runner promises it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 import numpy as np
 
@@ -16,25 +16,60 @@ from vpbench.plugins.inputs import Clip, Data, Training
 if TYPE_CHECKING:
     from torch import Tensor
 
+Function = TypeVar("Function", bound=Callable[..., object])
+
 
 class Plugin:
-    """The constructor's parameters are the options. It raises ValueError for a bad one."""
+    """The base of every plugin.
 
-    #: How this differs from the published method of the same name; printed with the results.
+    The parameters of its constructor are its options in the protocol. The constructor also runs
+    while the protocol is checked, so it should be quick, and raise ValueError for a bad option.
+
+    Attributes:
+        variant: how it differs from the published method of the same name. Reports print it.
+        revision: a number that its author raises whenever its results change. Runs can be ranked
+            together if their attackers and metrics have the same revisions. With None, they need
+            the same code, apart from comments and docstrings. Subclasses do not inherit it.
+        uses_gpu: whether it gets a GPU where the run has one. With None, it gets one if its code
+            imports torch.
+        device: "cpu" or a CUDA device. The runner sets it after construction.
+    """
+
     variant: str = ""
-    #: Set by the runner after construction: "cpu", or a CUDA device.
+    revision: ClassVar[int | None] = None
+    uses_gpu: bool | None = None
     device: str = "cpu"
 
     def check(self, data: Data) -> Sequence[str]:
-        """The reasons why this plugin cannot run on the data; the user sees them before work."""
+        """Returns the reasons why it cannot run, which the user sees before any work starts.
+
+        Args:
+            data: the protocol's utterances.
+        """
         return ()
 
     def files(self) -> Sequence[Path]:
-        """Files that the output depends on and no option names. Their content joins the key."""
+        """Returns the files that it reads and no option names. Editing one recomputes it."""
         return ()
 
 
+def with_revision(revision: int) -> Callable[[Function], Function]:
+    """A decorator that gives a plugin which is a function the `revision` that a class would set.
+
+    Args:
+        revision: a number to raise whenever the function's results change.
+    """
+
+    def decorate(function: Function) -> Function:
+        vars(function)["revision"] = revision
+        return function
+
+    return decorate
+
+
 class Fittable(Plugin):
+    """A plugin that may learn from speech. Define `fit` and `load` for that."""
+
     @property
     def learns(self) -> bool:
         """Whether the runner calls `fit` first. By default, whether the class defines it."""
@@ -47,45 +82,74 @@ class Fittable(Plugin):
 
     @property
     def supports_ddp(self) -> bool:
-        """Whether `fit` writes nothing before a block of training/ranks.py's `spread`."""
+        """Whether `--ranks` may run `fit` in several processes (distributed data parallel).
+
+        If so, `fit` must train inside `vpbench.training.data_parallel`, and save only after it.
+        """
         return False
 
     def fit(self, training: Training) -> None:
-        """Learns from `training.clips` and saves the result in `training.folder`."""
+        """Learns from `training.clips`, and saves the result in `training.folder`.
+
+        Args:
+            training: the speech, the folders and the seed.
+        """
         raise NotImplementedError
 
     def load(self, folder: Path) -> None:
-        """Restores what `fit` saved, usually in another process."""
+        """Restores what `fit` saved, usually in another process.
+
+        Args:
+            folder: holds what `fit` wrote to `training.folder`.
+        """
         raise NotImplementedError(f"{type(self).__name__} defines fit, so it must define load")
 
 
 class Analysis:
-    """Costly work on one utterance, which is done once for all the systems that declare it.
+    """Costly work on one utterance, which is done once for all the anonymizers that declare it.
 
-    Make it a dataclass. Two are the same if their class, source and fields are. `clip.features`
-    gives the result.
+    Make it a dataclass. Two are the same if their class, code and fields are.
+    `clip.features(analysis)` gives the result.
+
+    Attributes:
+        uses_gpu: whether it gets a GPU where the run has one. With None, it gets one if its code
+            imports torch and its anonymizer gets one.
+        device: "cpu" or a CUDA device. The runner sets it.
     """
 
-    #: Set by the runner, as for a plugin.
+    uses_gpu: bool | None = None
     device: str = "cpu"
     _features_key: str = ""
 
     def features(self, audio: Audio) -> Array:
+        """Returns an array of floats, of any shape.
+
+        Args:
+            audio: one utterance.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define features")
 
 
 class Anonymizer(Fittable):
-    #: Whether it converts to the target speaker that the runner puts in `clip.target`.
-    converts: ClassVar[bool] = False
-    #: Whether it changes the voice on purpose, so that a low PESQ is no fault. None: `converts`.
+    """A system that hides who is speaking. Define `anonymize`.
+
+    Attributes:
+        converts: whether it converts to a target speaker, whom the runner draws and puts in
+            `clip.target`. Where that depends on an option, set it in the constructor.
+        changes_voice: whether it changes the voice on purpose, so that a low PESQ is no fault.
+            With None, it does if it has target speakers.
+        fits_on_targets: whether `fit` works on `training.targets` alone. It then gets no clips.
+        exports: the name of a file in `training.folder` that the run folder keeps.
+        batch_size: the most clips that `anonymize_batch` gets at once.
+        source_analyses: computed ahead for the speech to anonymize and to fit on.
+        target_analyses: computed ahead for the speech of the target speakers.
+    """
+
+    converts: bool = False
     changes_voice: ClassVar[bool | None] = None
-    #: Whether `fit` works on `training.targets` alone. It then gets no clips.
     fits_on_targets: ClassVar[bool] = False
-    #: The file in `training.folder` that the run's folder keeps, for use in other protocols.
     exports: ClassVar[str] = ""
-    #: The most clips that `anonymize_batch` gets at once.
     batch_size: int = 1
-    #: What the runner works out ahead for the speech to anonymize or to fit on, and for targets.
     source_analyses: Sequence[Analysis] = ()
     target_analyses: Sequence[Analysis] = ()
 
@@ -96,27 +160,54 @@ class Anonymizer(Fittable):
 
     @property
     def fingerprints(self) -> Sequence[str]:
-        """Those of the encoders and speakers that it was trained with in another protocol."""
+        """The fingerprints of the encoders and speakers that its weights were trained with.
+
+        Store `Encoder.fingerprints` and `vpbench.training.speaker_fingerprint` with the weights,
+        and return them here. Reports in other protocols can then label white-box attacks.
+        """
         return ()
 
     def anonymize(self, clip: Clip) -> Audio:
+        """Returns the anonymized audio, which may have another length.
+
+        Args:
+            clip: the original utterance. Draw all randomness from `clip.rng`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define anonymize")
 
     def anonymize_batch(self, clips: Sequence[Clip]) -> Sequence[Audio]:
+        """Returns the anonymized audio of each clip. Define it in place of `anonymize` for speed.
+
+        Args:
+            clips: up to `batch_size` original utterances.
+        """
         return [self.anonymize(clip) for clip in clips]
 
     def covers(self, train: Sequence[Utterance]) -> bool:
-        """False if it cannot give the attackers' training speech. It then goes unranked."""
+        """Whether it can anonymize the attackers' training speech. If not, it goes unranked.
+
+        Args:
+            train: the utterances of `data.train`.
+        """
         return True
 
 
 class Encoder(Fittable):
-    """Speech to a speaker embedding: a frozen part, `features`, and then `embed`."""
+    """A speaker encoder, which turns an utterance into a vector: its embedding.
 
-    # Set by the runner. The marks tell it again in another protocol: see marks.py.
-    _features_key: str = ""
+    Define `features` for the part that does not learn, and `embed` for any part on top of that.
+
+    Attributes:
+        knows: what `embed` may read of an evaluation clip, as for `Attacker`.
+        protocol_name: its name under `encoders`, for messages. The runner sets it.
+        fingerprints: hashes of its class, options and model files, by which it is recognised in
+            another protocol. The runner sets them.
+    """
+
+    knows: Sequence[str] | None = None
     protocol_name: str = "encoder"
     fingerprints: Sequence[str] = ()
+    _features_key: str = ""
 
     @property
     def has_gradients(self) -> bool:
@@ -129,59 +220,110 @@ class Encoder(Fittable):
         return type(self).features is not Encoder.features
 
     def features(self, audio: Audio) -> Array:
-        """What does not depend on `fit`. Computed once for each clip, for all attackers."""
+        """Returns the part that does not depend on `fit`. It is cached, for all attackers.
+
+        Args:
+            audio: one utterance.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define features or embed")
 
     def embed(self, clip: Clip) -> Array:
-        """One vector. By default the features are that vector."""
+        """Returns the embedding, a vector. By default the features are that vector.
+
+        Args:
+            clip: one utterance. `clip.features(self)` gives its cached features.
+        """
         return clip.features(self)
 
     def embed_tensor(self, audio: "Tensor") -> "Tensor":
-        """[batch, samples] to [batch, size], with gradients, for anonymizers to train against."""
+        """Returns embeddings [batch, size] with gradients, for anonymizers to train against.
+
+        Args:
+            audio: [batch, samples].
+        """
         raise NotImplementedError(f"{type(self).__name__} gives no gradients")
 
 
 class Attacker(Fittable):
-    #: What `fit` gets. With "anonymized" its encoders arrive unfitted, for it to fit.
+    """A speaker verification system that tries to tell who spoke an anonymized utterance.
+
+    Define `embed`, and `score` if the cosine will not do.
+
+    Attributes:
+        trains_on: the speech that `fit` gets. With "anonymized" it is fitted for each system, and
+            its encoders arrive unfitted, for it to fit. With "original" it is fitted once.
+        needs_targets: whether it applies only to systems that draw target speakers.
+        knows: the fields of an evaluation clip that it is given beyond the audio, from "id",
+            "speaker", "gender", "text", "session", "seconds", "path" and "target". The report
+            names them. With (), the id is opaque, `seconds` and `path` are those of the audio that
+            it hears, and the rest is blank. With None, it also sees the id, gender, text and
+            session, and the report flags it if it reads one.
+    """
+
     trains_on: ClassVar[Literal["original", "anonymized"]] = "anonymized"
-    #: Whether it applies only to systems that draw target speakers.
     needs_targets: ClassVar[bool] = False
+    knows: Sequence[str] | None = None
 
     def embed(self, clip: Clip) -> Array:
+        """Returns a vector that describes the speaker, of the same size for every clip.
+
+        Args:
+            clip: an enrolment or trial utterance.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define embed")
 
     def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
-        """A score for each row (i, j) of `pairs`, higher if speaker i spoke trial j.
+        """Returns a score for each pair, which is higher if both are the same speaker.
 
-        `enrolments[i]` stacks speaker i's embeddings. By default, the cosine with their mean.
+        By default it is the cosine of the trial's embedding with the mean enrolment embedding.
+
+        Args:
+            enrolments: for each enrolled speaker, their embeddings as [utterances, size].
+            trials: the embeddings of the trial utterances, as [utterances, size].
+            pairs: a row (i, j) for each comparison of `enrolments[i]` with `trials[j]`.
         """
         models = np.stack([embeddings.mean(axis=0) for embeddings in enrolments])
         return paired_products(unit(models), unit(trials), pairs)
 
 
 class Fusion(Plugin):
-    """An attacker that works from the scores of those that its `attackers` option names."""
+    """An attacker that combines the scores of those that its `attackers` option names."""
 
     def combine(self, scores: Array, held_out: Array, is_target: Array) -> Array:
-        """From [trials, attackers] to [trials].
+        """Returns one score for each trial.
 
-        `held_out` has the same columns, for trials among training speakers that the attackers
-        were fitted without, and `is_target` labels its rows.
+        Args:
+            scores: [trials, attackers].
+            held_out: the same columns, for trials among training speakers that the attackers were
+                fitted without. Fit any weights on these.
+            is_target: for each row of `held_out`, whether both sides are the same speaker.
         """
         raise NotImplementedError(f"{type(self).__name__} must define combine")
 
 
 class Purifier(Fittable):
-    """One that learns is fitted for each system, on its training speech and `training.originals`.
+    """A step that cleans audio before an attacker hears it, to undo a perturbation.
 
-    It is then applied to anonymized speech only.
+    Define `purify`. One that defines `fit` is fitted for each system, on its training speech and
+    `training.originals`, and is applied to anonymized speech only.
     """
 
     def purify(self, audio: Audio, rng: np.random.Generator) -> Audio:
+        """Returns the cleaned audio.
+
+        Args:
+            audio: one utterance.
+            rng: the source of any randomness.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define purify")
 
     def purify_tensor(self, audio: "Tensor", rng: np.random.Generator) -> "Tensor":
-        """For [batch, samples] in an anonymizer's training. Gradients pass straight through."""
+        """`purify` for an anonymizer's training. Gradients pass straight through it.
+
+        Args:
+            audio: [batch, samples].
+            rng: the source of any randomness.
+        """
         rows = np.stack([self.purify(row, rng) for row in audio.detach().cpu().numpy().copy()])
         if rows.shape != audio.shape:
             raise ValueError("a purifier that is used in training must keep the audio's length")
@@ -190,7 +332,12 @@ class Purifier(Fittable):
 
 @dataclass(frozen=True)
 class Ratio:
-    """One utterance's share of a figure that is the sum of all `count` over that of all `total`."""
+    """One utterance's share of a metric that is a ratio of sums, as the word error rate is.
+
+    Attributes:
+        count: added to the numerator, such as the word errors.
+        total: added to the denominator, such as the words of the reference.
+    """
 
     count: float
     total: float
@@ -198,28 +345,54 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Missing:
-    """A value that cannot be computed. It is counted and reported, and never averaged."""
+    """A value that cannot be computed. It is counted and reported, and never averaged.
+
+    Attributes:
+        reason: why not, in words for the report.
+    """
 
     reason: str
 
 
-#: Numbers are averaged over utterances. Strings are only kept, in the per-utterance record.
-#: Arrays go to `summarise`.
+#: What a utility metric returns for one utterance, by name. Numbers are averaged over utterances.
+#: Strings are only kept, in the per-utterance table. Arrays go to `summarise`.
 Measures = Mapping[str, float | Ratio | Missing | str | Array]
 
 
 class UtilityMetric(Plugin):
-    #: The most clips that `measure_batch` gets at once.
+    """A measure of what anonymized speech is still good for. Define `measure`.
+
+    Attributes:
+        batch_size: the most clips that `measure_batch` gets at once.
+    """
+
     batch_size: int = 1
 
     def measure(self, clip: Clip, original: Clip) -> Measures:
+        """Returns the values for one trial utterance, by the name of each metric.
+
+        Args:
+            clip: the anonymized utterance.
+            original: the same utterance before anonymization.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define measure")
 
     def measure_batch(self, clips: Sequence[Clip], originals: Sequence[Clip]) -> Sequence[Measures]:
+        """Returns the values for each clip. Define it in place of `measure` for speed.
+
+        Args:
+            clips: up to `batch_size` anonymized utterances.
+            originals: the same utterances before anonymization.
+        """
         return [self.measure(*pair) for pair in zip(clips, originals, strict=True)]
 
     def summarise(
         self, utterances: Sequence[Utterance], arrays: Mapping[str, Array]
     ) -> Mapping[str, float | Missing]:
-        """Figures of a whole set, from the arrays of `measure`, with a row for each utterance."""
+        """Returns metrics of a whole set, by name. Needed only if `measure` returns arrays.
+
+        Args:
+            utterances: the trial utterances, or those of one gender.
+            arrays: each array of `measure`, stacked with a row for each utterance.
+        """
         raise NotImplementedError(f"{type(self).__name__} measures arrays, so it must summarise")
