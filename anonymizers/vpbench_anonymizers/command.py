@@ -37,6 +37,7 @@ class Command(Anonymizer):
     env: dict[str, str] = field(default_factory=dict)
     timeout: Annotated[float, Field(gt=0)] | None = None
 
+    converts = True  # only if `targeted`
     batch_size = 1000  # as many as the runner gives, so that the program starts seldom
 
     def __post_init__(self) -> None:

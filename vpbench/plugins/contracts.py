@@ -135,7 +135,7 @@ class Anonymizer(Fittable):
 
     Attributes:
         converts: whether it converts to a target speaker, whom the runner draws and puts in
-            `clip.target`. Where that depends on an option, set it in the constructor.
+            `clip.target`. The constructor may set it back to False, depending on an option.
         changes_voice: whether it changes the voice on purpose, so that a low PESQ is no fault.
             With None, it does if it has target speakers.
         fits_on_targets: whether `fit` works on `training.targets` alone. It then gets no clips.

@@ -110,8 +110,7 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
     for base, keys in RUNNER_OPTIONS.items():
         if issubclass(plugin if is_class else KINDS[kind].bases[0], base):
             runner |= keys
-    # Whether it converts may depend on its options, so that is checked after construction.
-    if is_class and issubclass(plugin, Anonymizer):
+    if is_class and issubclass(plugin, Anonymizer) and plugin.converts:
         runner |= CONVERTER_OPTIONS
     if is_class and issubclass(plugin, Purifier) and plugin.fit is not Purifier.fit:
         runner["copies"] = RUNNER_OPTIONS[Attacker]["copies"]
