@@ -1,4 +1,7 @@
-"""The two files that every table is derived from: results.csv and run.json."""
+"""The two files that every table is derived from: results.csv and run.json.
+
+Field names are stored, so they never change. A new field needs a default, for older runs.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class ResultRow:
-    """A row of results.csv."""
+    """A row of results.csv: one value of one metric, with its 95% interval and its sample size."""
 
     system: str
     dataset: str
@@ -27,14 +30,30 @@ class ResultRow:
 
 
 class PluginMetadata(BaseModel):
-    """`source` hashes its code, and `files` has a hash for each model or file that it reads.
+    """A plugin as a run had it set up.
 
-    `marks` are an encoder's own, or those of the encoders that a system was optimised against.
+    Attributes:
+        use: how the protocol names it.
+        options: with the defaults filled in.
+        at_default: the options that have their default values.
+        source: a hash of the bytes of its own files.
+        code: a hash of their syntax trees, which ignores comments. Older runs lack it.
+        revision: the one that it declares, if any.
+        modules: the `REVISION` of each public module that it uses.
+        libraries: the version of each library that it imports.
+        files: a hash of each model or file that it reads.
+        encoders: the protocol's encoders that its options name.
+        variant: how it differs from the published method.
+        marks: an encoder's fingerprints, or those of the encoders that a system trained against.
     """
 
     use: str
     options: dict[str, Any] = {}
+    at_default: list[str] = []
     source: str = ""
+    code: str = ""
+    revision: int | None = None
+    modules: dict[str, int] = {}
     libraries: dict[str, str] = {}
     files: dict[str, str] = {}
     encoders: list[str] = []
@@ -43,15 +62,26 @@ class PluginMetadata(BaseModel):
 
 
 class AudioMetadata(BaseModel):
+    """How many of a system's outputs on one evaluation set there are, and how many are spoilt."""
+
     utterances: int
     silent: int
     clipped: int
 
 
 class SystemMetadata(BaseModel):
-    """`audio` is by evaluation set, and `missing` by that, then metric, then reason.
+    """An anonymizer, or the control, and what happened to it in a run.
 
-    `known_speakers` counts those of each set whose ids it was trained with in another protocol.
+    Attributes:
+        plugin: None for the control.
+        changes_voice: whether it does so on purpose.
+        in_sample: whether it was fitted on the attackers' training speakers.
+        known_speakers: by evaluation set, how many speakers it met in another protocol's training.
+        failures: what went wrong.
+        missed: the attackers that apply to it, but that it could not face.
+        not_applicable: the attackers that need target speakers, where it draws none.
+        audio: by evaluation set.
+        missing: utterances without a value, by evaluation set, then metric, then reason.
     """
 
     plugin: PluginMetadata | None = None
@@ -66,16 +96,29 @@ class SystemMetadata(BaseModel):
 
 
 class AttackerMetadata(BaseModel):
-    """`encoders` includes those of a fusion's `members`."""
+    """An attacker as a run had it set up.
+
+    Attributes:
+        trained: whether it learns from each system's output.
+        encoders: those that it uses, also through its members.
+        purifiers: in the order in which they are applied.
+        members: the attackers that it combines, if it is a fusion.
+        knows: the fields of evaluation clips that it or its encoders declared, and were given.
+        reads: the hidden fields that they read without declaring them.
+    """
 
     plugin: PluginMetadata
     trained: bool = False
     encoders: list[str] = []
     purifiers: list[PluginMetadata] = []
     members: list[str] = []
+    knows: list[str] = []
+    reads: list[str] = []
 
 
 class SetMetadata(BaseModel):
+    """The size of a set of utterances, and a hash of their labels and audio."""
+
     utterances: int
     speakers: int
     minutes: float
@@ -83,7 +126,12 @@ class SetMetadata(BaseModel):
 
 
 class EvalMetadata(BaseModel):
-    """`on_both_sides` counts recordings that are in both enrolment and trials."""
+    """An evaluation set and its trials.
+
+    Attributes:
+        rule: how the trials were chosen; see `Trials`.
+        on_both_sides: the number of recordings that are in both enrolment and trials.
+    """
 
     enrol: SetMetadata
     trial: SetMetadata
@@ -95,9 +143,15 @@ class EvalMetadata(BaseModel):
 
 
 class RunMetadata(BaseModel):
-    """run.json. `figures` counts the rows of results.csv, and `files` lists what the run wrote.
+    """The content of run.json: how a run was set up, and what happened to each system.
 
-    `complete` is false while it writes.
+    Attributes:
+        complete: False while the run writes its folder.
+        protocol: after `extends` and `--set`.
+        overlaps: each sharing of speakers that `allow_overlap` let through, in words.
+        flags: the reasons to doubt a verdict, by evaluation set and then system.
+        figures: the number of rows in results.csv.
+        files: what the run wrote, and so what the next run into that folder may remove.
     """
 
     format: int = FORMAT
