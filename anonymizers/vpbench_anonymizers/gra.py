@@ -27,6 +27,8 @@ class GRA(MIFGSM):
     radius: Positive = 3.5
     decay: Annotated[float, Field(gt=0, le=1)] = 0.94
 
+    revision = 1
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.steps, self.neighbours) != (10, 20):

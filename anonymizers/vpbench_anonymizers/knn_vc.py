@@ -42,6 +42,8 @@ class KNNVC(Converter):
     vocoder: Literal["world"] | hifigan.Checkpoint = "world"
     neighbours: Count | None = None
 
+    revision = 1
+
     def __post_init__(self) -> None:
         self.world, self.pitch = World(), Pitch()
         self.voices: dict[object, Voice] = {}

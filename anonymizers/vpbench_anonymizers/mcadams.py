@@ -32,6 +32,8 @@ class McAdams(Anonymizer):
 
     alpha: Alpha | tuple[Alpha, Alpha] = (0.5, 0.9)
 
+    revision = 1
+
     def __post_init__(self) -> None:
         if isinstance(self.alpha, tuple) and self.alpha[0] > self.alpha[1]:
             raise ValueError("alpha must be [low, high], with the smaller number first")

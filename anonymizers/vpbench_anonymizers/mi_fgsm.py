@@ -44,6 +44,7 @@ class MIFGSM(Anonymizer):
     momentum: Annotated[float, Field(ge=0)] = 1.0
     targeted: bool = False
 
+    revision = 1
     converts = True  # only if `targeted`
     changes_voice = False
 

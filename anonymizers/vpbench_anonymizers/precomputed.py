@@ -24,6 +24,8 @@ class Precomputed(Anonymizer):
     folder: PathPattern
     targets: Path | None = None
 
+    revision = 1
+
     @property
     def names_targets(self) -> bool:
         return len(set(self._target_of.values())) > 1

@@ -49,6 +49,7 @@ class PrivateKNNVC(KNNVC):
     clusters: Count = 8
     units: Annotated[int, Field(ge=2, le=1000)] = 41
 
+    revision = 1
     fits_on_targets = True
 
     def __post_init__(self) -> None:

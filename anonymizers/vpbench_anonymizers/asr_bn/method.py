@@ -43,6 +43,7 @@ class ASRBN(Converter):
     width: Annotated[int, Field(ge=8, le=2048)] = 192
     train: Schedule = Schedule()
 
+    revision = 1
     fits_on_targets = True
     variant = "codes that rebuild frozen features in place of a recogniser's, and WORLD"
 

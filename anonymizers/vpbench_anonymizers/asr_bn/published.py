@@ -22,6 +22,7 @@ class PublishedASRBN(Anonymizer):
 
     weights: Path
 
+    revision = 1
     converts = True
 
     @cached_property

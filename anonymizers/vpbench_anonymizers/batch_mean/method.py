@@ -55,6 +55,7 @@ class BatchMean(LearnedPerturbation[Generator]):
     angular_weight: Weight = 0.15
     batch_mean_weight: Weight = 0.35
 
+    revision = 1
     method = "batch-mean"
     preset = Schedule(batch=64, rate=3e-3)
     published = {"blocks": 6, "hidden": 1024, "strength": 0.02, "pseudo_speakers": 1}  # noqa: RUF012

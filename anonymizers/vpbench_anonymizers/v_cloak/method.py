@@ -50,6 +50,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     recogniser: FramesModel = Path("openai/whisper-base")
     layer: Annotated[int, Field(ge=0)] = 4
 
+    revision = 1
     method = "v-cloak"
     preset = Schedule(batch=48, rate=4e-4)
     published = {"width": 32}  # noqa: RUF012
