@@ -19,6 +19,8 @@ class LinearFusion(Fusion):
         fit of every member.
     """
 
+    revision = 1
+
     def combine(self, scores: Array, held_out: Array, is_target: Array) -> Array:
         mean, deviation = held_out.mean(axis=0), held_out.std(axis=0) + 1e-12
         weights, offset = fit_weights((held_out - mean) / deviation, is_target)

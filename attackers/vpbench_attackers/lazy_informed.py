@@ -19,6 +19,8 @@ class LazyInformed(CosineAttacker):
     """
 
     trains_on = "original"
+    revision = 1
+    knows = ()
 
     @property
     def learns(self) -> bool:

@@ -22,6 +22,9 @@ class SemiInformed(CosineAttacker):
 
     snorm: Nearest = 200
 
+    revision = 1
+    knows = ()
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.encoder.learns:

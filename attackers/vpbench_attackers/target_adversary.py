@@ -37,6 +37,8 @@ class TargetClassifier(SemiInformed):
     train: Recipe | None = None
 
     needs_targets = True
+    revision = 1
+    knows = ()
 
     def __post_init__(self) -> None:
         if not (isinstance(self.encoder, NeuralEncoder) and self.encoder.learns):
@@ -74,6 +76,9 @@ class GRL(TargetClassifier):
     weight: Annotated[float, Field(gt=0)] = 1.0
     start_epoch: Annotated[int, Field(ge=1)] | None = None
     stop_at_chance: bool = True
+
+    revision = 1
+    knows = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

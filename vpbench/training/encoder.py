@@ -28,6 +28,8 @@ class NeuralEncoder(Encoder):
     #: Rows of `features` for each second of audio.
     frame_rate: float = 50.0
 
+    uses_gpu = True
+
     @property
     def recipe(self) -> Recipe:
         return Recipe()

@@ -35,6 +35,9 @@ class ECAPA(NeuralEncoder):
     width: Annotated[int, Field(ge=8, multiple_of=8)] | None = None
     train: Recipe = Recipe()
 
+    revision = 1
+    knows = ()
+
     def __post_init__(self) -> None:
         if self.preset != "small" and not self.recipe.half_cycle:
             self.variant = f"the {self.preset} recipe, with its schedule scaled to the run"

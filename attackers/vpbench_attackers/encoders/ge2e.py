@@ -39,6 +39,9 @@ class GE2E(Encoder):
 
     weights: Path | None = None
 
+    revision = 1
+    knows = ()
+
     def files(self) -> Sequence[Path]:
         if self.weights:
             return [self.weights]

@@ -30,6 +30,9 @@ class Harmonics(WhitenedEncoder):
 
     shrinkage: Shrinkage = 0.1
 
+    revision = 1
+    knows = ()
+
     def features(self, audio: Audio) -> Array:
         audio = audio * np.float32(0.03 / (np.sqrt(np.mean(np.square(audio))) + 1e-9))
         frames = sliding_window_view(np.pad(audio, FFT // 2), FFT)[::HOP]

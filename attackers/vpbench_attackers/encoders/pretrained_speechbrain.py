@@ -48,6 +48,9 @@ class SpeechBrain(NeuralEncoder):
     )
     train: Recipe | None = None
 
+    revision = 1
+    knows = ()
+
     @property
     def learns(self) -> bool:
         return self.train is not None

@@ -59,6 +59,9 @@ class SSL(NeuralEncoder):
     width: Annotated[int, Field(ge=8)] = 256
     train: Recipe = Recipe()
 
+    revision = 1
+    knows = ()
+
     @property
     def recipe(self) -> Recipe:
         return self.train.over(RECIPE)

@@ -42,6 +42,9 @@ class WhisperStats(WhitenedEncoder):
     drop_quiet: Annotated[float, Field(ge=0, lt=1)] = 0.3
     shrinkage: Shrinkage = 0.1
 
+    revision = 1
+    knows = ()
+
     def check(self, data: Data) -> Sequence[str]:
         if errors := check_whisper(self.model):
             return errors

@@ -69,6 +69,8 @@ class Restore(Purifier):
     steps: Annotated[int, Field(ge=1)] = 2400
     width: Annotated[int, Field(ge=8)] = 128
 
+    revision = 1
+
     def fit(self, training: Training) -> None:
         pairs = Pairs(training, self.device)
         torch.manual_seed(training.seed)

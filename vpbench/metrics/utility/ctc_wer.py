@@ -32,6 +32,8 @@ class CTCWER(WER):
     model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
     padding: Padding = field(default="zeros", init=False)  # Whisper's alone, so no option here
 
+    revision = 1
+
     def check(self, data: Data) -> Sequence[str]:
         if absent := [name for name in NEEDED if not (self.model / name).is_file()]:
             return [f"{self.model} holds no {absent[0]}"]

@@ -26,6 +26,8 @@ class GVD(UtilityMetric):
 
     encoder: Encoder
 
+    revision = 1
+
     def measure(self, clip: Clip, original: Clip) -> Measures:
         return {"anonymized": self.encoder.embed(clip), "original": self.encoder.embed(original)}
 

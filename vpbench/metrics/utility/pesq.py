@@ -18,6 +18,8 @@ class PESQ(UtilityMetric):
     Audio above 18 s is cut into equal pieces, and their scores are averaged.
     """
 
+    revision = 1
+
     def measure(self, clip: Clip, original: Clip) -> Measures:
         scores = pesq_scores(clip.audio, original.audio)
         if isinstance(scores, Missing):

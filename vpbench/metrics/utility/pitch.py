@@ -5,13 +5,14 @@ import math
 import numpy as np
 import pyworld
 
-from vpbench import SAMPLE_RATE, Audio, Measures, Missing
+from vpbench import SAMPLE_RATE, Audio, Measures, Missing, with_revision
 from vpbench.metrics.privacy.eer import Reals
 
 LARGEST_LAG, FEWEST_FRAMES = 10, 10  # of 10 ms
 LONGEST = 30 * SAMPLE_RATE
 
 
+@with_revision(1)
 def pitch_correlation(audio: Audio, original: Audio) -> Measures:
     """Pearson's correlation of the two F0 tracks, over the frames that are voiced in both.
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from vpbench import Audio, Measures, Missing
+from vpbench import Audio, Measures, Missing, with_revision
 
 
+@with_revision(1)
 def snr(audio: Audio, original: Audio) -> Measures:
     """The original's energy over that of what was added to it, in dB, averaged over utterances.
 

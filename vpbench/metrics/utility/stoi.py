@@ -6,12 +6,13 @@ import warnings
 import numpy as np
 import pystoi
 
-from vpbench import SAMPLE_RATE, Audio, Measures, Missing
+from vpbench import SAMPLE_RATE, Audio, Measures, Missing, with_revision
 
 SLACK = SAMPLE_RATE // 25  # what a frame-based system may drop or add at the end
 LONGEST, SHORTEST = 60 * SAMPLE_RATE, 2 * SAMPLE_RATE // 5
 
 
+@with_revision(1)
 def stoi(audio: Audio, original: Audio) -> Measures:
     """How intelligible it is beside the original, up to 1. It needs the timing kept.
 

@@ -58,6 +58,7 @@ class WER(UtilityMetric):
     padding: Padding = "zeros"
 
     batch_size = BATCH
+    revision = 1
 
     def __post_init__(self) -> None:
         if self.language not in LANGUAGES:
