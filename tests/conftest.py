@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,9 +13,10 @@ import soundfile
 from hypothesis import settings
 
 import vpbench
-from vpbench.data.audio import read_audio, write_audio
-from vpbench.data.manifest import read_manifest
+from vpbench.data.audio import read_audio
 from vpbench.protocol.document import BUNDLED
+from vpbench.testing import demo_clips as demo_clips
+from vpbench.testing import make_clip, make_training
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -87,25 +87,11 @@ def read_rows(file):
         return list(csv.DictReader(opened))
 
 
-def demo_clips(split):
-    listed = [item for item in read_manifest(DEMO / "manifest.csv") if item.split == split]
-    return [
-        vpbench.Clip(replace(item.utterance, seconds=soundfile.info(item.utterance.path).duration))
-        for item in listed
-    ]
-
-
-def clip_of(audio, folder):
-    write_audio(folder / "clip.wav", audio)
-    return vpbench.Clip(
-        vpbench.Utterance("u", "s", folder / "clip.wav", seconds=len(audio) / 16000)
-    )
+clip_of = make_clip
 
 
 def training_in(folder, clips, **fields):
-    for name in ("state", "scratch"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    return vpbench.Training(clips, folder / "state", folder / "scratch", **fields)
+    return make_training(clips, folder, **fields)
 
 
 @cache
