@@ -1,6 +1,7 @@
-"""Public: reading and writing audio files and lists, as vpbench itself does.
+"""Reading and writing audio files and lists, as vpbench itself does.
 
-The code is in `data/`. It needs no torch.
+This module is public. It only gathers names from `data`, `files` and `problems`, none of which
+needs torch.
 """
 
 from typing import TYPE_CHECKING

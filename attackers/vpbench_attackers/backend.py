@@ -1,4 +1,4 @@
-"""What the built-in attackers share: an encoder, then whitening, cosine and s-norm."""
+"""The back end that the built-in attackers share: whitening, cosine and score normalisation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ from vpbench.dsp import Whitening, paired_products, unit
 from vpbench.models import load_state, save_state
 from vpbench.training import speaker_errors
 
+# The cohort is a sample of training utterances, against which scores are normalised.
 LARGEST_COHORT = 4000
+VECTORS_AT_ONCE = 1024
 
 Shrinkage = Annotated[float, Field(gt=0, le=1)]
 Nearest = Annotated[int, Field(ge=0)]
@@ -21,6 +23,15 @@ Nearest = Annotated[int, Field(ge=0)]
 
 @dataclass
 class CosineAttacker(Attacker):
+    """An attacker that compares an encoder's embeddings by their cosine.
+
+    Attributes:
+        encoder: gives the embeddings.
+        whiten: the shrinkage of a whitening by the within-speaker covariance, or None for none.
+        snorm: for adaptive symmetric normalisation (s-norm, Matejka et al. 2017), the number of
+            nearest cohort utterances that each side of a trial is judged against. 0 for none.
+    """
+
     encoder: Encoder
     whiten: Shrinkage | None = None
     snorm: Nearest = 0
@@ -34,10 +45,11 @@ class CosineAttacker(Attacker):
         return speaker_errors(data.train) if self.learns else ()
 
     def fit_back_end(self, training: Training) -> None:
-        """With the encoder ready."""
+        """Saves the whitening and the cohort. The encoder must be fitted and loaded by then."""
         if not (self.whiten or self.snorm):
             return
-        rng, clips = np.random.default_rng(training.seed), training.clips
+        clips = training.clips
+        rng = np.random.default_rng(training.seed)
         cohort = np.sort(rng.permutation(len(clips))[:LARGEST_COHORT])
         if self.whiten:
             vectors = np.stack([self.encoder.embed(clip) for clip in clips])
@@ -62,21 +74,21 @@ class CosineAttacker(Attacker):
     def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
         if not self.snorm:
             return super().score(enrolments, trials, pairs)
-        # Adaptive s-norm (Matejka et al. 2017): each side is judged against its nearest impostors.
-        sides = unit(np.stack([unit(own).mean(axis=0) for own in enrolments])), unit(trials)
-        cosines = paired_products(*sides, pairs)
+        models = unit(np.stack([unit(embeddings).mean(axis=0) for embeddings in enrolments]))
+        trials = unit(trials)
+        cosines = paired_products(models, trials, pairs)
         total = np.zeros(len(pairs))
-        for vectors, index in zip(sides, pairs.T, strict=True):
+        for vectors, index in ((models, pairs[:, 0]), (trials, pairs[:, 1])):
             mean, deviation = _nearest_statistics(vectors, unit(self.cohort), self.snorm)
             total += (cosines - mean[index]) / (deviation[index] + 1e-6)
         return total / 2
 
 
 def _nearest_statistics(vectors: Array, cohort: Array, count: int) -> tuple[Array, Array]:
-    nearest = np.concatenate(
-        [
-            np.sort(vectors[start : start + 1024] @ cohort.T)[:, -count:].copy()
-            for start in range(0, len(vectors), 1024)
-        ]
-    )
+    """The mean and deviation of each vector's `count` highest cosines with the cohort."""
+    blocks = []
+    for start in range(0, len(vectors), VECTORS_AT_ONCE):
+        cosines = np.sort(vectors[start : start + VECTORS_AT_ONCE] @ cohort.T)
+        blocks.append(cosines[:, -count:].copy())  # a view would keep all of them in memory
+    nearest = np.concatenate(blocks)
     return nearest.mean(axis=1), nearest.std(axis=1)

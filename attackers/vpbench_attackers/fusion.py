@@ -28,7 +28,7 @@ class LinearFusion(Fusion):
 
 
 def fit_weights(scores: Array, is_target: Array) -> tuple[Array, float]:
-    """With the two kinds of trial counting equally, as they do in the EER.
+    """The weights and offset of a logistic regression in which both kinds of trial count equally.
 
     No weight is negative or zero: a member that fails on the held-out speakers is all but left
     out, and the sum still has an order where every member does.
@@ -37,11 +37,12 @@ def fit_weights(scores: Array, is_target: Array) -> tuple[Array, float]:
     share = np.where(is_target, 0.5 / is_target.sum(), 0.5 / (~is_target).sum())
 
     def cost(parameters: Array) -> tuple[float, Array]:
+        """The penalised logistic loss, and its gradient."""
         weights, offset = parameters[:-1], parameters[-1]
         margin = sign * (scores @ weights + offset)
-        pull = -sign * share * expit(-margin)
+        slope = -sign * share * expit(-margin)
         value = share @ np.logaddexp(0, -margin) + RIDGE * weights @ weights
-        return float(value), np.append(pull @ scores + 2 * RIDGE * weights, pull.sum())
+        return float(value), np.append(slope @ scores + 2 * RIDGE * weights, slope.sum())
 
     count = scores.shape[1]
     bounds = [(1e-6, None)] * count + [(None, None)]

@@ -45,6 +45,7 @@ class SemiInformed(CosineAttacker):
         self.fit_back_end(training)
 
     def fit_encoder(self, training: Training) -> None:
+        """Fits the encoder alone. Subclasses override it to train with another objective."""
         self.encoder.fit(training)
 
     def load(self, folder: Path) -> None:

@@ -17,10 +17,10 @@ from torch import Tensor, nn
 from vpbench import Array, Clip, Data, Encoder, NeuralEncoder, Recipe, Training
 from vpbench.models import load_state, save_state
 from vpbench.training import Objective, validation_ids
-from vpbench.training.encoder import SOURCES_ONLY
 from vpbench_attackers.semi_informed import SemiInformed
 
 ON_TOP = Recipe(epochs=20, batch=64, rate=3e-3)
+SOURCES_ONLY = Objective()
 
 
 @dataclass
@@ -53,7 +53,9 @@ class TargetClassifier(SemiInformed):
         return Objective(target_head=True)
 
     def check(self, data: Data) -> Sequence[str]:
-        if (start := self.objective.start_epoch or 1) > (epochs := self.neural.recipe.epochs):
+        start = self.objective.start_epoch or 1
+        epochs = self.neural.recipe.epochs
+        if start > epochs:
             return [f"start_epoch is {start}, but the training has {epochs} epochs"]
         return self.neural.check(data)
 
@@ -65,6 +67,8 @@ class TargetClassifier(SemiInformed):
 @dataclass
 class GRL(TargetClassifier):
     """target-classifier, with the head's gradient reversed so that the encoder forgets targets.
+
+    The name stands for gradient reversal layer.
 
     weight: of the reversed gradient in the last epoch. It rises to that in equal steps.
     start_epoch: the first epoch with reversal, counted from 1. By default the 7th of 10.
@@ -87,11 +91,16 @@ class GRL(TargetClassifier):
 
     @property
     def objective(self) -> Objective:
-        return Objective(True, self.weight, self.start_epoch, self.stop_at_chance)
+        return Objective(
+            target_head=True,
+            weight=self.weight,
+            start_epoch=self.start_epoch,
+            stop_at_chance=self.stop_at_chance,
+        )
 
 
 class Residual(nn.Module):
-    """Starts as the identity, so training begins from the frozen encoder's strength."""
+    """A small residual network. It starts as the identity, and so at its input's strength."""
 
     def __init__(self, size: int, hidden: int = 256) -> None:
         super().__init__()
@@ -106,10 +115,15 @@ class Residual(nn.Module):
 
 
 class NetworkOnTop(NeuralEncoder):
-    """Gives the gradient something to be reversed into. A chunk is a whole utterance here."""
+    """An encoder that is no trainable network, followed by a small network that is.
+
+    That gives a reversed gradient something to change. A chunk is a whole utterance here.
+    """
 
     def __init__(self, inner: Encoder, recipe: Recipe) -> None:
-        self.inner, self._recipe, self.size = inner, recipe, 0
+        self.inner = inner
+        self._recipe = recipe
+        self.size = 0
         self.vectors: dict[Clip, Array] = {}
 
     @property
@@ -124,7 +138,8 @@ class NetworkOnTop(NeuralEncoder):
         return Residual(self.size)
 
     def fit(self, training: Training, objective: Objective = SOURCES_ONLY) -> None:
-        if self.inner.learns:  # without the validation utterances, or the VERs would be too good
+        if self.inner.learns:
+            # Without the validation utterances, or the errors on them would be too low.
             held = validation_ids((c.utterance for c in training.clips), self.recipe.validation)
             clips = [clip for clip in training.clips if clip.utterance.id not in held]
             (training.folder / "inner").mkdir()

@@ -14,11 +14,12 @@ from conftest import figure
 from vpbench import Clip, Missing, Ratio, Utterance
 from vpbench.data.audio import write_audio
 from vpbench.metrics.utility.ctc_wer import CTCWER
+from vpbench.metrics.utility.error_rate import windows
 from vpbench.metrics.utility.pesq import pesq_scores
 from vpbench.metrics.utility.pitch import pitch_correlation
 from vpbench.metrics.utility.snr import snr
 from vpbench.metrics.utility.stoi import stoi
-from vpbench.metrics.utility.wer import WER, windows
+from vpbench.metrics.utility.wer import WER
 from vpbench.models.whisper import check_whisper, load_whisper
 from vpbench.models.whisper_decoding import transcribe
 from vpbench.models.whisper_encoding import WindowEncoder

@@ -17,9 +17,8 @@ from vpbench import Clip, Data, Encoder, Recipe, Target, Utterance
 from vpbench.arrays import load_state
 from vpbench.dsp.vectors import unit
 from vpbench.metrics.privacy.eer import eer
-from vpbench.training import checkpoint
+from vpbench.training import TrainingError, checkpoint
 from vpbench.training.heads import MarginHead, reverse_gradient
-from vpbench.training.loop import TrainingError
 from vpbench.training.probe import target_chance
 from vpbench.training.recipe import Objective
 from vpbench_attackers.encoders.ecapa import ECAPA

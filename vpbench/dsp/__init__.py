@@ -1,6 +1,6 @@
-"""Public: spectra, whitening and the arithmetic of embeddings.
+"""Signal processing: spectra, whitening, and the arithmetic of embeddings and scores.
 
-It may import `arrays`. Only the spectra need torch.
+This module is public. It may import `arrays`. Only the spectra need torch.
 """
 
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from vpbench.lazy import lazy_getattr
 
 if TYPE_CHECKING:
+    from vpbench.dsp.calibration import calibrated_llrs
     from vpbench.dsp.spectra import (
         FFT,
         at_standard_level,
@@ -29,6 +30,7 @@ __all__ = [
     "FFT",
     "Whitening",
     "at_standard_level",
+    "calibrated_llrs",
     "istft",
     "mel_filters",
     "mel_power",

@@ -12,7 +12,15 @@ from vpbench.arrays import Array, load_state, save_state
 
 @dataclass(frozen=True)
 class Whitening:
-    """Shrinks the directions in which one class's vectors vary, and so stresses the others."""
+    """A linear map that shrinks the directions in which the vectors of one class vary.
+
+    With speakers as the classes, it stresses what tells speakers apart. This is known as
+    within-class covariance normalisation. Make one with `fit`, and call it on vectors.
+
+    Attributes:
+        mean: [size], which is subtracted first.
+        matrix: [size, size], by which the result is multiplied.
+    """
 
     mean: Array
     matrix: Array
@@ -21,14 +29,21 @@ class Whitening:
     def fit(
         cls, vectors: Array, labels: Sequence[str], shrinkage: float, standardise: bool
     ) -> "Whitening":
-        """`shrinkage`, from 0 to 1, pulls the covariance towards a multiple of the identity."""
+        """Returns the whitening of some labelled vectors.
+
+        Args:
+            vectors: [vectors, size].
+            labels: the class of each vector, such as its speaker.
+            shrinkage: from 0 to 1, how far the covariance is pulled towards a multiple of the
+                identity. Use more where there are few vectors.
+            standardise: whether each dimension is first scaled to unit variance.
+        """
         vectors = vectors.astype(np.float64)
         mean, size = vectors.mean(axis=0), vectors.shape[1]
         scale = vectors.std(axis=0) + 1e-6 if standardise else np.ones(size)
         vectors = (vectors - mean) / scale
-        residuals = (
-            vectors - class_means(vectors, labels)[np.unique(labels, return_inverse=True)[1]]
-        )
+        classes = np.unique(labels, return_inverse=True)[1]
+        residuals = vectors - class_means(vectors, labels)[classes]
         within = residuals.T @ residuals / len(residuals)
         floor = shrinkage * np.trace(within) / size + 1e-10
         lower = cholesky((1 - shrinkage) * within + floor * np.eye(size), lower=True)
@@ -36,18 +51,33 @@ class Whitening:
         return cls(mean.astype(np.float32), matrix.astype(np.float32))
 
     def __call__(self, vectors: Array) -> Array:
+        """Returns the whitened vectors.
+
+        Args:
+            vectors: [..., size].
+        """
         return np.asarray((vectors - self.mean) @ self.matrix)
 
     def save(self, file: Path) -> None:
+        """Writes it to a safetensors file.
+
+        Args:
+            file: where to write.
+        """
         save_state(file, vars(self))
 
     @classmethod
     def load(cls, file: Path) -> "Whitening":
+        """Returns a whitening that was saved.
+
+        Args:
+            file: one that `save` wrote.
+        """
         return cls(**load_state(file))
 
 
 def class_means(vectors: Array, labels: Sequence[str]) -> Array:
-    """A row for each label, in sorted order."""
+    """The mean vector of each label, in the labels' sorted order."""
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
     sums = np.zeros((len(counts), vectors.shape[1]))
     np.add.at(sums, index, vectors)

@@ -1,6 +1,6 @@
-"""Public: pretrained speech models, and the files in which a fit saves its result.
+"""Pretrained speech models, and the files in which a fit saves its result.
 
-It may import `plugins`, `dsp` and `data`.
+This module is public. It may import `plugins`, `dsp`, `data`, `arrays` and `files`.
 """
 
 from typing import TYPE_CHECKING

@@ -14,32 +14,59 @@ from vpbench.files import read_json
 from vpbench.models.whisper import OFFICIAL, encoder_layers, load_whisper, log_mel
 from vpbench.plugins.hub import Hub
 
-FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "pytorch_model.bin")
+WEIGHT_FILES = ("model*.safetensors", "pytorch_model.bin")
+FILES = ("config.json", "preprocessor_config.json", *WEIGHT_FILES)
+#: The type of an option that names a model for `FrameModel`: a hub id or a Hugging Face folder.
+#: The plugin gets the local folder.
 FramesModel = Annotated[Path, Hub(FILES, OFFICIAL)]
 FAMILIES = ("wav2vec2", "wavlm", "hubert", "whisper")
-LONGEST, SHORTEST, HOP = 30 * SAMPLE_RATE, 400, 320
+# In samples: the most audio in one pass, the window of one frame, and the step between frames.
+LONGEST = 30 * SAMPLE_RATE
+WINDOW = 400
+HOP = 320
 
 
 def frames_errors(folder: Path, layers: Sequence[int]) -> list[str]:
+    """Returns the reasons why `FrameModel` cannot load a model, for a plugin's `check`.
+
+    Args:
+        folder: a model in Hugging Face's layout.
+        layers: the layers that will be asked for.
+    """
     if not (folder / "config.json").is_file():
         return [f"{folder} holds no config.json"]
     config = read_json(folder / "config.json")
     if config.get("model_type") not in FAMILIES:
         return [f"{folder} is of type {config.get('model_type')}, not one of {', '.join(FAMILIES)}"]
-    if not any(file for pattern in FILES[2:] for file in folder.glob(pattern)):
+    if not any(file for pattern in WEIGHT_FILES for file in folder.glob(pattern)):
         return [f"{folder} holds no weights"]
-    if max(layers) > (blocks := config.get("encoder_layers") or config["num_hidden_layers"]):
+    blocks = config.get("encoder_layers") or config["num_hidden_layers"]
+    if max(layers) > blocks:
         return [f"layer {max(layers)} was asked for, but the model has {blocks} blocks"]
     return []
 
 
 def frames_width(folder: Path) -> int:
+    """Returns the size of a model's frames, without loading its weights.
+
+    Args:
+        folder: a model in Hugging Face's layout.
+    """
     config = read_json(folder / "config.json")
     return int(config.get("d_model") or config["hidden_size"])
 
 
 class FrameModel(nn.Module):
-    """[batch, samples] to [batch, frames, layers, width]. With `raw`, the level is left alone."""
+    """A frozen wav2vec 2.0, WavLM, HuBERT or Whisper encoder, which gives 50 frames a second.
+
+    Gradients reach the audio. Audio longer than 30 s goes through in pieces.
+
+    Args:
+        folder: a model in Hugging Face's layout.
+        layers: which to return. 0 is the input of the first transformer block, and n is the output
+            of block n.
+        raw: whether to leave the audio's level alone. Otherwise it is normalised.
+    """
 
     def __init__(self, folder: Path, layers: Sequence[int], raw: bool = False) -> None:
         super().__init__()
@@ -52,25 +79,43 @@ class FrameModel(nn.Module):
             from transformers import AutoModel
 
             self.model = AutoModel.from_pretrained(folder, dtype=torch.float32)
-            # One block more than needed for the models that normalise the output of their last.
-            blocks = max(1, max(layers) + self.model.config.do_stable_layer_norm)
-            self.model.encoder.layers = self.model.encoder.layers[:blocks]
+            blocks = max(layers)
+            if self.model.config.do_stable_layer_norm:
+                blocks += 1  # such a model normalises the output of its last block
+            self.model.encoder.layers = self.model.encoder.layers[: max(1, blocks)]
             settings = folder / "preprocessor_config.json"
             self.standardise = settings.is_file() and read_json(settings).get("do_normalize")
         self.eval().requires_grad_(False)
 
     def forward(self, audio: Tensor) -> Tensor:
-        audio = nn.functional.pad(audio, (0, max(0, SHORTEST - audio.shape[1])))
-        audio = audio if self.raw else at_standard_level(audio)
+        """Returns the frames, as [batch, frames, layers, width].
+
+        Args:
+            audio: [batch, samples], at 16 kHz.
+        """
+        audio = nn.functional.pad(audio, (0, max(0, WINDOW - audio.shape[1])))
+        if not self.raw:
+            audio = at_standard_level(audio)
         if self.is_whisper:
             mel = log_mel(audio, self.model.conv1.in_channels)
             return encoder_layers(self.model, mel, self.layers)
         if self.standardise and not self.raw:
             audio = nn.functional.layer_norm(audio, audio.shape[1:], eps=1e-10)
-        # They overlap by a window less a hop, or each would lose a frame and time would drift.
-        count = (audio.shape[1] - SHORTEST) // HOP + 1
-        step = HOP * math.ceil(count / math.ceil(count * HOP / LONGEST))
-        pieces = [audio[:, at : at + step + SHORTEST - HOP] for at in range(0, count * HOP, step)]
-        pieces[-1] = audio[:, (len(pieces) - 1) * step :]
-        states = (self.model(piece, output_hidden_states=True).hidden_states for piece in pieces)
-        return torch.cat([torch.stack([s[n] for n in self.layers], dim=2) for s in states], dim=1)
+        frames = []
+        for piece in _pieces(audio):
+            states = self.model(piece, output_hidden_states=True).hidden_states
+            frames.append(torch.stack([states[layer] for layer in self.layers], dim=2))
+        return torch.cat(frames, dim=1)
+
+
+def _pieces(audio: Tensor) -> list[Tensor]:
+    """Pieces of about equal length that the model can take in one pass.
+
+    They overlap by a window less a hop, or each would lose a frame and time would drift.
+    """
+    frames = (audio.shape[1] - WINDOW) // HOP + 1
+    count = math.ceil(frames * HOP / LONGEST)
+    step = HOP * math.ceil(frames / count)
+    starts = range(0, frames * HOP, step)
+    pieces = [audio[:, start : start + step + WINDOW - HOP] for start in starts[:-1]]
+    return [*pieces, audio[:, starts[-1] :]]

@@ -21,8 +21,11 @@ OFFICIAL = {name: f"openai/whisper-{name}" for name in whisper.available_models(
     "large-v1": "openai/whisper-large",
     "turbo": "openai/whisper-large-v3-turbo",
 }
+#: The type of an option that names a Whisper model: a hub id, an official name such as small.en,
+#: a Hugging Face folder or an OpenAI .pt file. The plugin gets the local path.
 WhisperModel = Annotated[Path, Hub(("config.json", "model.safetensors", "model-*-of-*"), OFFICIAL)]
 
+# From the names of weights in Hugging Face's layout to those in OpenAI's.
 RENAMES = [
     (r"^model\.", ""),
     (r"\.layers\.", ".blocks."),
@@ -45,7 +48,11 @@ RENAMES = [
 
 
 def check_whisper(path: Path) -> list[str]:
-    """Why `path` is not a Whisper model, if it is not."""
+    """Returns the reasons why a path is not a Whisper model, for a plugin's `check`.
+
+    Args:
+        path: a Hugging Face folder or an OpenAI .pt file.
+    """
     try:
         dimensions(path)
     except Exception as error:  # torch.load raises all sorts on a foreign file
@@ -56,6 +63,11 @@ def check_whisper(path: Path) -> list[str]:
 
 
 def dimensions(path: Path) -> whisper.ModelDimensions:
+    """Returns the sizes of a Whisper model, such as `n_audio_layer`, without building it.
+
+    Args:
+        path: a Hugging Face folder or an OpenAI .pt file.
+    """
     if path.is_file():
         return whisper.ModelDimensions(**torch.load(path, "cpu", weights_only=True)["dims"])
     config = read_json(path / "config.json")
@@ -74,6 +86,11 @@ def dimensions(path: Path) -> whisper.ModelDimensions:
 
 
 def load_whisper(path: Path) -> whisper.Whisper:
+    """Returns a Whisper model of the openai-whisper package, frozen and on the CPU.
+
+    Args:
+        path: a Hugging Face folder or an OpenAI .pt file.
+    """
     with torch.random.fork_rng([]):  # loading on first use must not move the caller's stream
         model = whisper.Whisper(dimensions(path))
     model.load_state_dict(_weights(path))
@@ -81,19 +98,36 @@ def load_whisper(path: Path) -> whisper.Whisper:
 
 
 def log_mel(audio: Tensor, bands: int) -> Tensor:
-    """Whisper's input, for [batch, samples]. Each recording has its own floor."""
+    """Returns Whisper's log-mel input, as [batch, bands, frames], with gradients.
+
+    Each recording is floored at 80 dB below its own peak, whatever else is in the batch.
+
+    Args:
+        audio: [batch, samples], at 16 kHz.
+        bands: the model's number of mel bands, 80 or 128.
+    """
     logs = mel_power(audio, bands).clamp(min=1e-10).log10()
     return (torch.maximum(logs, logs.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4
 
 
 def encoder_layers(encoder: AudioEncoder, mel: Tensor, layers: Sequence[int]) -> Tensor:
-    """[batch, frames, layers, width] at 50 Hz, with no padding to 30 s. Layer 0 is the stem."""
+    """Returns layers of a Whisper encoder, as [batch, frames, layers, width] at 50 frames a second.
+
+    The input is not padded to 30 s, and a longer one goes through in windows of 30 s.
+
+    Args:
+        encoder: the `encoder` of what `load_whisper` returns.
+        mel: what `log_mel` returns.
+        layers: which to return. 0 is the convolutional stem, and n is the output of block n.
+    """
     stem = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).transpose(1, 2)
     windows = []
     for window in stem.split(len(encoder.positional_embedding), dim=1):
-        states, state = [window], window + encoder.positional_embedding[: window.shape[1]]
+        states = [window]
+        state = window + encoder.positional_embedding[: window.shape[1]]
         for block in list(encoder.blocks)[: max(layers)]:
-            states.append(state := block(state))
+            state = block(state)
+            states.append(state)
         windows.append(torch.stack([states[layer] for layer in layers], dim=2))
     return torch.cat(windows, dim=1)
 

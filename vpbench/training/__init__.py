@@ -1,6 +1,7 @@
-"""Public: training loops that resume after a kill and can use several GPUs.
+"""Training loops that resume after a kill and can use several processes or GPUs.
 
-It may import `models`, `plugins`, `dsp` and `data`.
+Subclass `NeuralEncoder` to train a speaker encoder by our recipe, or call `take_steps` with a loss
+of your own. This module is public. It may import `models`, `plugins`, `dsp` and `data`.
 """
 
 from typing import TYPE_CHECKING
@@ -11,9 +12,9 @@ if TYPE_CHECKING:
     from vpbench.data.utterance import speaker_errors
     from vpbench.plugins.fingerprints import speaker_fingerprint
     from vpbench.training.checkpoint import Checkpoint
-    from vpbench.training.chunks import audio_chunk, validation_ids
-    from vpbench.training.encoder import embed_alone
-    from vpbench.training.loop import TrainingError
+    from vpbench.training.chunks import Chunks, audio_chunk, validation_ids
+    from vpbench.training.encoder import NeuralEncoder, embed_alone
+    from vpbench.training.errors import TrainingError
     from vpbench.training.muon import Muon
     from vpbench.training.ranks import (
         data_parallel,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
         rank_count,
         rank_share,
     )
-    from vpbench.training.recipe import Objective, Settings
+    from vpbench.training.recipe import Objective, Recipe, Settings
     from vpbench.training.steps import Schedule, take_steps
 else:
     __getattr__ = lazy_getattr(__name__, __file__)
@@ -33,8 +34,11 @@ REVISION = 1
 
 __all__ = [
     "Checkpoint",
+    "Chunks",
     "Muon",
+    "NeuralEncoder",
     "Objective",
+    "Recipe",
     "Schedule",
     "Settings",
     "TrainingError",

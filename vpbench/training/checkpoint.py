@@ -15,18 +15,40 @@ SECONDS_BETWEEN = 60
 
 
 class Checkpoint:
-    """`parts` have state_dict and load_state_dict. The random state is saved with them."""
+    """A file with the state of a training in progress, and torch's random state.
 
-    def __init__(self, folder: Path, parts: Mapping[str, Any], device: str) -> None:
-        self.file, self.parts, self.device = folder / "checkpoint.pt", parts, device
+    Call `restore` before the first step, and `save` after a step whenever `is_due`.
+
+    Args:
+        folder: where to keep it, usually `training.scratch`.
+        parts: by name, all that has `state_dict` and `load_state_dict`, such as the network and
+            its optimiser.
+        device: that of the training, whose random state is saved too.
+        seconds: the time after which a save is due. By default a minute.
+    """
+
+    def __init__(
+        self, folder: Path, parts: Mapping[str, Any], device: str, seconds: float | None = None
+    ) -> None:
+        self.file = folder / "checkpoint.pt"
+        self.parts = parts
+        self.device = device
+        self.seconds = SECONDS_BETWEEN if seconds is None else seconds
         self.saved_at = time.monotonic()
 
     @property
     def is_due(self) -> bool:
-        return time.monotonic() - self.saved_at > SECONDS_BETWEEN
+        """Whether it is time to save again."""
+        return time.monotonic() - self.saved_at > self.seconds
 
     def save(self, position: Mapping[str, Any]) -> None:
-        if ranks.rank():
+        """Replaces the file, in a way that a kill cannot damage. Only the first process writes.
+
+        Args:
+            position: how far the training is, such as `{"step": 7}`. It may hold Python's numbers,
+                strings, lists and dictionaries, and tensors, but nothing of NumPy's.
+        """
+        if ranks.rank() != 0:
             return
         state = {
             "format": FORMAT,
@@ -40,7 +62,14 @@ class Checkpoint:
         self.saved_at = time.monotonic()
 
     def restore(self) -> dict[str, Any]:
-        """Returns the position that was saved, which is empty for a fresh start."""
+        """Loads the saved state into the parts, if there is one.
+
+        Returns:
+            The position that was saved, or an empty dictionary for a fresh start.
+
+        Raises:
+            ValueError: if the file has an unknown format.
+        """
         if not self.file.exists():
             return {}
         state = torch.load(self.file, "cpu", weights_only=True)

@@ -18,13 +18,19 @@ from vpbench.training.recipe import Recipe
 
 #: Takes a clip, the chunk's seconds, and where it lies in the clip, from 0 to 1.
 Chunker = Callable[[Clip, float, float], Array]
+#: A clip, and the position of a chunk in it.
 Chunk = tuple[Clip, float]
 Batch = tuple[torch.Tensor, Sequence[Clip]]
 LOADERS_FOR_A_GPU = 8
 
 
 def validation_ids(utterances: Iterable[Utterance], share: float) -> set[str]:
-    """That share of each speaker's utterances: at least one, but never the only one."""
+    """Returns the ids of the utterances to hold out for validation, the same every time.
+
+    Args:
+        utterances: all of the training set.
+        share: of each speaker's utterances. At least one is held out, but never the only one.
+    """
     by_speaker = defaultdict(set)
     for utterance in utterances:
         by_speaker[utterance.speaker].add(utterance.id)
@@ -36,10 +42,12 @@ def validation_ids(utterances: Iterable[Utterance], share: float) -> set[str]:
 
 
 def recipe_errors(recipe: Recipe, train: Sequence[Utterance]) -> list[str]:
+    """The reasons why a recipe cannot train on these utterances."""
     if errors := speaker_errors(train):
         return errors
     held = validation_ids(train, recipe.validation)
-    if train and (left := len(train) - len(held)) < recipe.batch:
+    left = len(train) - len(held)
+    if train and left < recipe.batch:
         return [
             f"data.train has {left} utterances after validation, fewer than one batch of "
             f"{recipe.batch}; add speech, or lower train.batch"
@@ -48,12 +56,19 @@ def recipe_errors(recipe: Recipe, train: Sequence[Utterance]) -> list[str]:
 
 
 def crop(values: Array, length: int, position: float) -> Array:
-    """`length` rows from `position`; what is shorter is repeated."""
+    """Takes `length` rows at `position`, from 0 to 1. An array that is shorter is repeated."""
     start = round(position * max(0, len(values) - length))
     return values[(start + np.arange(length)) % len(values)]
 
 
 def audio_chunk(clip: Clip, seconds: float, position: float) -> Array:
+    """Returns a piece of a clip's audio, and decodes no more than that piece.
+
+    Args:
+        clip: an utterance. If it is too short, it is repeated.
+        seconds: the length of the piece.
+        position: where it lies, from 0 for the start of the clip to 1 for its end.
+    """
     length = round(seconds * SAMPLE_RATE)
     start = round(position * max(0, clip.utterance.seconds * SAMPLE_RATE - length))
     excerpt = clip.excerpt(start, start + length)
@@ -63,48 +78,73 @@ def audio_chunk(clip: Clip, seconds: float, position: float) -> Array:
 
 @dataclass(frozen=True)
 class Chunks:
-    """Each clip gives as many chunks as fit into it, and at least one."""
+    """Training speech as batches of chunks of equal length, which are read ahead in threads.
+
+    In one epoch, each clip gives as many chunks as fit into it, and at least one. A batch is a pair
+    of a tensor [batch, ...] and the clips that its chunks came from.
+
+    Attributes:
+        clips: the speech.
+        chunker: cuts one chunk. It takes the arguments of `audio_chunk`.
+        recipe: gives `batch` and `chunk_seconds`.
+        device: where the tensors go.
+    """
 
     clips: Sequence[Clip]
     chunker: Chunker
     recipe: Recipe
     device: str
 
-    def count(self, clip: Clip) -> int:
+    def _count(self, clip: Clip) -> int:
         return max(1, int(clip.utterance.seconds / self.recipe.chunk_seconds))
 
     @property
     def steps(self) -> int:
-        return max(1, sum(map(self.count, self.clips)) // self.recipe.batch)
+        """The number of batches that `shuffled` gives in an epoch."""
+        return max(1, sum(map(self._count, self.clips)) // self.recipe.batch)
 
     def shuffled(self, seed: int, epoch: int, skip: int = 0) -> Iterator[Batch]:
-        """An epoch of random crops, from step `skip` on: this rank's inputs, and all the clips."""
+        """Yields one epoch of chunks at random positions, in random order.
+
+        With `--ranks`, a batch's tensor has this process's rows only, beside the clips of all.
+
+        Args:
+            seed: with `epoch`, it decides every random choice.
+            epoch: the number of the epoch.
+            skip: the batches to leave out at the start, when resuming.
+        """
         rng = np.random.default_rng([seed, epoch])
-        clips = [clip for clip in self.clips for _ in range(self.count(clip))]
+        clips = [clip for clip in self.clips for _ in range(self._count(clip))]
         order = rng.permutation(len(clips))
         chunks = [(clips[i], rng.random()) for i in order]
-        return self._load(self._batches(chunks)[skip : self.steps], ranks.rank_share)
+        size = self.recipe.batch
+        return self._load(chunks[skip * size : self.steps * size], ranks.rank_share)
 
     def in_order(self) -> Iterator[Batch]:
-        """Evenly spaced crops, the same every time."""
-        spaced = [(c, (i + 0.5) / self.count(c)) for c in self.clips for i in range(self.count(c))]
-        return self._load(self._batches(spaced))
-
-    def _batches(self, chunks: Sequence[Chunk]) -> list[Sequence[Chunk]]:
-        size = self.recipe.batch
-        return [chunks[start : start + size] for start in range(0, len(chunks), size)]
+        """Yields evenly spaced chunks of every clip, the same every time and in every process."""
+        chunks: list[Chunk] = []
+        for clip in self.clips:
+            count = self._count(clip)
+            chunks += [(clip, (i + 0.5) / count) for i in range(count)]
+        return self._load(chunks)
 
     def _load(
-        self, batches: Iterable[Sequence[Chunk]], rows: Callable[[int], slice] = slice
+        self, chunks: Sequence[Chunk], rows: Callable[[int], slice] = slice
     ) -> Iterator[Batch]:
-        """Reads ahead in threads, since decoding releases the interpreter's lock."""
+        """Yields the chunks in batches. `rows` gives the part to read of a batch of some size.
+
+        Threads will do, since decoding releases the interpreter's lock. torch's DataLoader reads
+        ahead only in processes, which are slower to start.
+        """
         on_gpu = self.device != "cpu"
 
-        def read(chunks: Sequence[Chunk]) -> Batch:
-            own = chunks[rows(len(chunks))]
+        def read(batch: Sequence[Chunk]) -> Batch:
+            own = batch[rows(len(batch))]
             arrays = [self.chunker(clip, self.recipe.chunk_seconds, at) for clip, at in own]
             inputs = torch.from_numpy(np.stack(arrays))
-            return inputs.pin_memory() if on_gpu else inputs, [clip for clip, _ in chunks]
+            if on_gpu:
+                inputs = inputs.pin_memory()
+            return inputs, [clip for clip, _ in batch]
 
         def next_ready() -> Batch:
             inputs, clips = ahead.popleft().result()
@@ -113,8 +153,8 @@ class Chunks:
         loaders = LOADERS_FOR_A_GPU if on_gpu else 1
         ahead: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(loaders) as threads:
-            for chunks in batches:
-                ahead.append(threads.submit(read, chunks))
+            for start in range(0, len(chunks), self.recipe.batch):
+                ahead.append(threads.submit(read, chunks[start : start + self.recipe.batch]))
                 if len(ahead) > 2 * loaders:
                     yield next_ready()
             while ahead:

@@ -9,7 +9,10 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 
 class MarginHead(nn.Module):
-    """Additive angular margin softmax (Deng et al. 2019). It draws from `seed` alone."""
+    """A classifier trained by additive angular margin softmax (Deng et al. 2019).
+
+    Its first weights depend on `seed` alone, and leave torch's random state as it is.
+    """
 
     def __init__(self, size: int, classes: int, margin: float, scale: float, seed: int) -> None:
         super().__init__()
@@ -34,6 +37,8 @@ class MarginHead(nn.Module):
 
 
 class _Reversal(torch.autograd.Function):
+    """The autograd function behind `reverse_gradient`."""
+
     @staticmethod
     def forward(context: Any, values: Tensor, weight: float) -> Tensor:
         context.weight = weight

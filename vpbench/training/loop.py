@@ -1,4 +1,8 @@
-"""Trains a network to tell source speakers apart, with or without a head for the targets."""
+"""Trains a network to tell source speakers apart, with or without a head for the targets.
+
+A head is a classifier on the embedding. Its validation error rate (VER) is the percentage of
+held-out chunks for which its first guess is wrong.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +15,7 @@ from vpbench.plugins.inputs import Clip, Training
 from vpbench.training import ranks
 from vpbench.training.checkpoint import Checkpoint
 from vpbench.training.chunks import Chunker, Chunks, validation_ids
+from vpbench.training.errors import TrainingError
 from vpbench.training.heads import MarginHead, reverse_gradient
 from vpbench.training.probe import probe_errors, target_chance, target_of
 from vpbench.training.recipe import Objective, Recipe
@@ -26,15 +31,17 @@ LABELS: dict[str, Callable[[Clip], str]] = {
 }
 
 
-class TrainingError(RuntimeError):
-    pass
-
-
 @dataclass
 class Position:
-    """How far a training is. `losses` are the source head's, and `best` the weights to keep.
+    """How far a training is. Checkpoints store these fields by name.
 
-    `wrong` has each head's errors on the validation chunks, in the epoch that is kept.
+    Attributes:
+        step: the steps taken, over all epochs.
+        first_loss: the source head's loss in the very first step.
+        losses: the source head's loss in each step of the current epoch.
+        log: a row for each finished epoch.
+        best: the weights to keep, if the recipe keeps the best epoch.
+        wrong: each head's errors on the validation chunks, in the epoch that is kept.
     """
 
     step: int = 0
@@ -46,7 +53,10 @@ class Position:
 
 
 class Trainer:
-    """`network` maps a batch of what `chunker` cuts to a batch of embeddings."""
+    """One training of a speaker encoder, in epochs with a validation after each.
+
+    The network maps a batch of what `chunker` cuts to a batch of embeddings.
+    """
 
     def __init__(
         self,
@@ -57,44 +67,41 @@ class Trainer:
         training: Training,
         device: str,
     ) -> None:
-        self.network, self.recipe, self.objective = network.to(device), recipe, objective
-        self.training, self.device = training, device
+        self.network = network.to(device)
+        self.recipe = recipe
+        self.objective = objective
+        self.training = training
+        self.device = device
+
         held = validation_ids((clip.utterance for clip in training.clips), recipe.validation)
-        self.train, self.validation = (
-            Chunks(
-                [c for c in training.clips if (c.utterance.id in held) == side],
-                chunker,
-                recipe,
-                device,
-            )
-            for side in (False, True)
-        )
-        size = self._embed(replace(self.train, clips=self.train.clips[:1]))[0].shape[1]
-        self.classes = {
-            name: {
-                label: i for i, label in enumerate(sorted(set(map(LABELS[name], training.clips))))
-            }
-            for name in ("source", "target")[: 1 + objective.target_head]
-        }
-        # Each head has its own random stream, so that the second changes nothing of the first.
-        self.heads = {
-            name: MarginHead(size, len(classes), recipe.margin, recipe.scale, training.seed + i)
-            for i, (name, classes) in enumerate(self.classes.items())
-        }
-        parameters = {
-            name: [p for p in module.to(device).parameters() if p.requires_grad]
-            for name, module in {"network": network, **self.heads}.items()
-        }
-        # Clipped apart, or the target head's gradient would scale the encoder's.
-        self.groups = [parameters["network"] + parameters["source"], parameters.get("target", [])]
-        self.optimiser = torch.optim.Adam(self.groups[0], weight_decay=recipe.decay)
-        self.optimiser.add_param_group({"params": self.groups[1], **TARGET_HEAD})
+        train_clips = [clip for clip in training.clips if clip.utterance.id not in held]
+        validation_clips = [clip for clip in training.clips if clip.utterance.id in held]
+        self.train = Chunks(train_clips, chunker, recipe, device)
+        self.validation = Chunks(validation_clips, chunker, recipe, device)
+
+        example, _ = self._embed(replace(self.train, clips=train_clips[:1]))
+        self.classes: dict[str, dict[str, int]] = {}
+        self.heads: dict[str, MarginHead] = {}
+        names = ["source", "target"] if objective.target_head else ["source"]
+        for i, name in enumerate(names):
+            labels = sorted({LABELS[name](clip) for clip in training.clips})
+            self.classes[name] = {label: index for index, label in enumerate(labels)}
+            # Each head has its own seed, so that the second changes nothing of the first.
+            self.heads[name] = MarginHead(
+                example.shape[1], len(labels), recipe.margin, recipe.scale, training.seed + i
+            ).to(device)
+
+        self.source_parameters = _trainable(network) + _trainable(self.heads["source"])
+        self.target_parameters = _trainable(self.heads["target"]) if objective.target_head else []
+        self.optimiser = torch.optim.Adam(self.source_parameters, weight_decay=recipe.decay)
+        self.optimiser.add_param_group({"params": self.target_parameters, **TARGET_HEAD})
         self.target_chance = target_chance(training.clips) if objective.target_head else 0.0
         self.largest_at_start = self._largest_weight()
         self.half = _half_precision(device)
         self.scaler = torch.amp.GradScaler("cuda", enabled=self.half == torch.float16)
 
     def run(self) -> None:
+        """Trains the network in place, from its checkpoint if there is one."""
         parts = {"network": self.network, "optimiser": self.optimiser, "scaler": self.scaler}
         checkpoint = Checkpoint(self.training.scratch, parts | self.heads, self.device)
         at = Position(**checkpoint.restore())
@@ -102,7 +109,9 @@ class Trainer:
             self._train(network, at, checkpoint)
         if at.best:
             self.network.load_state_dict(at.best)
-        self._finish(at)
+        embeddings, clips = self._embed(self.validation)
+        self._check_result(at, embeddings)
+        self._report(at, embeddings, clips)
 
     def _train(self, network: nn.Module, at: Position, checkpoint: Checkpoint) -> None:
         per_epoch, epochs = self.train.steps, self.recipe.epochs
@@ -119,26 +128,33 @@ class Trainer:
                 self.training.progress(at.step / (per_epoch * epochs))
                 if checkpoint.is_due:
                     checkpoint.save(vars(at))
-            wrong = self._validate()
-            row = {"epoch": epoch, "loss": sum(at.losses) / len(at.losses), **_rates(wrong)}
-            at.log.append(row | ({"reversal": weight} if self.objective.target_head else {}))
-            at.losses = []
-            if self._kept(at.log) is at.log[-1]:
-                at.wrong = wrong
-                if self.recipe.keep == "best":
-                    at.best = {n: value.clone() for n, value in self.network.state_dict().items()}
+            self._end_epoch(at, epoch, weight)
             checkpoint.save(vars(at))
+
+    def _end_epoch(self, at: Position, epoch: int, weight: float) -> None:
+        wrong = self._validate()
+        row = {"epoch": epoch, "loss": sum(at.losses) / len(at.losses), **_rates(wrong)}
+        if self.objective.target_head:
+            row["reversal"] = weight
+        at.log.append(row)
+        at.losses = []
+        if self._kept(at.log) is row:
+            at.wrong = wrong
+            if self.recipe.keep == "best":
+                at.best = {name: value.clone() for name, value in self.network.state_dict().items()}
 
     def _step(
         self, embeddings: Tensor, clips: Sequence[Clip], rate: float, weight: float, epoch: int
     ) -> float:
+        """Updates the weights on one batch, and returns the source head's loss."""
         loss = source_loss = self.heads["source"].loss(embeddings, self._labels("source", clips))
         if "target" in self.heads:
             head, targets = self.heads["target"], self._labels("target", clips)
             if weight and self.objective.stop_at_chance:
                 # Past chance, the encoder gains by encoding targets wrongly, and so more strongly.
                 error = 100 * (head(embeddings).argmax(dim=1) != targets).float().mean()
-                weight *= bool(error < self.target_chance)
+                if error >= self.target_chance:
+                    weight = 0.0
             loss = loss + head.loss(reverse_gradient(embeddings, weight), targets)
         if not torch.isfinite(loss):
             raise TrainingError(
@@ -147,8 +163,10 @@ class Trainer:
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.optimiser)
-        for group in filter(None, self.groups):
-            nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT)
+        # Clipped apart, or the target head's gradient would scale the encoder's.
+        nn.utils.clip_grad_norm_(self.source_parameters, LARGEST_GRADIENT)
+        if self.target_parameters:
+            nn.utils.clip_grad_norm_(self.target_parameters, LARGEST_GRADIENT)
         self.optimiser.param_groups[0]["lr"] = rate
         self.scaler.step(self.optimiser)
         self.scaler.update()
@@ -161,14 +179,18 @@ class Trainer:
 
     @torch.no_grad()
     def _embed(self, chunks: Chunks) -> tuple[Tensor, list[Clip]]:
+        """The embedding of each evenly spaced chunk, and the clip that it came from."""
         self.network.eval()
-        batches = [(self.network(inputs), clips) for inputs, clips in chunks.in_order()]
-        return torch.cat([e for e, _ in batches]), [clip for _, clips in batches for clip in clips]
+        embeddings = []
+        clips: list[Clip] = []
+        for inputs, batch_clips in chunks.in_order():
+            embeddings.append(self.network(inputs))
+            clips += batch_clips
+        return torch.cat(embeddings), clips
 
     def _labels(self, head: str, clips: Sequence[Clip]) -> Tensor:
-        return torch.tensor(
-            [self.classes[head][LABELS[head](c)] for c in clips], device=self.device
-        )
+        labels = [LABELS[head](clip) for clip in clips]
+        return torch.tensor([self.classes[head][label] for label in labels], device=self.device)
 
     @torch.no_grad()
     def _validate(self) -> dict[str, list[bool]]:
@@ -180,17 +202,17 @@ class Trainer:
         }
 
     def _largest_weight(self) -> float:
-        return max(1.0, *(parameter.abs().max().item() for parameter in self.groups[0]))
+        return max(1.0, *(parameter.abs().max().item() for parameter in self.source_parameters))
 
     def _kept(self, log: Sequence[dict[str, float]]) -> dict[str, float]:
         """The epoch whose weights stay. With reversal, only one at its full weight can be."""
-        final = [row for row in log if row.get("reversal", 0) == self.objective.weight] or log
-        best = min(reversed(final), key=lambda row: row["source_ver"])
-        return best if self.recipe.keep == "best" else log[-1]
+        if self.recipe.keep == "last":
+            return log[-1]
+        at_full_weight = [row for row in log if row.get("reversal", 0) == self.objective.weight]
+        return min(reversed(at_full_weight or log), key=lambda row: row["source_ver"])
 
-    def _finish(self, at: Position) -> None:
-        """A ruined network scores near 50, which would pass for privacy, so it must not get out."""
-        embeddings, clips = self._embed(self.validation)
+    def _check_result(self, at: Position, embeddings: Tensor) -> None:
+        """Fails for a ruined network, whose guessing would pass for privacy."""
         kept = self._kept(at.log)
         if not torch.isfinite(embeddings).all() or kept["loss"] > 1.25 * at.first_loss:
             change = f"from {at.first_loss:.2f} to {kept['loss']:.2f}"
@@ -198,10 +220,14 @@ class Trainer:
         # Normalisation keeps the loss bounded even when the weights have run away.
         if self._largest_weight() > 100 * self.largest_at_start:
             raise TrainingError("the training diverged, with exploding weights; lower the rate")
-        if len(clips) > 1 and normalize(embeddings, dim=1).std(dim=0).norm() < 1e-3:
+        if len(embeddings) > 1 and normalize(embeddings, dim=1).std(dim=0).norm() < 1e-3:
             raise TrainingError("the training collapsed: all speech gets the same embedding")
+
+    def _report(self, at: Position, embeddings: Tensor, clips: Sequence[Clip]) -> None:
+        """Logs each epoch and a summary, and saves the errors on the validation chunks."""
         for row in at.log:
             self.training.log(**row)
+        kept = self._kept(at.log)
         summary = {name: value for name, value in kept.items() if name.endswith("_ver")}
         summary |= {"kept_epoch": kept["epoch"], "validation_chunks": len(clips)}
         summary["source_ver_chance"] = 100 * (1 - 1 / len(self.classes["source"]))
@@ -214,6 +240,10 @@ class Trainer:
             )
         self.training.log(**summary | _rates(at.wrong))
         save_errors(self.training.folder, [clip.utterance.id for clip in clips], at.wrong)
+
+
+def _trainable(module: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
 
 
 def _rates(wrong: dict[str, list[bool]]) -> dict[str, float]:

@@ -5,18 +5,29 @@ from torch import Tensor
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum, made orthogonal (Jordan et al. 2024). torch's own works in bfloat16, which is
-    slow on most CPUs."""
+    """An optimiser for weight matrices, which steps along the momentum made orthogonal.
+
+    It follows Jordan et al. (2024). torch's own works in bfloat16, which is slow on most CPUs.
+
+    Args:
+        params: two-dimensional parameters only. Give the others to Adam.
+        defaults: the learning rate, as in `{"lr": 0.03}`.
+    """
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        for matrix in self.param_groups[0]["params"]:
-            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 0.1)
-            matrix -= self.param_groups[0]["lr"] * orthogonal(matrix.grad.lerp(momentum, 0.9))
+        """Updates each matrix that has a gradient."""
+        for group in self.param_groups:
+            for matrix in group["params"]:
+                if matrix.grad is None:
+                    continue
+                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+                momentum.lerp_(matrix.grad, 0.1)
+                matrix -= group["lr"] * orthogonal(matrix.grad.lerp(momentum, 0.9))
 
 
 def orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near to 1."""
     if len(matrix) > matrix.shape[1]:
         return orthogonal(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-7)

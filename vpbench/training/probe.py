@@ -1,4 +1,4 @@
-"""How well targets can be told apart, and how well by chance."""
+"""How well target speakers can be told apart in embeddings, and how well by chance."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,9 +29,10 @@ def target_chance(clips: Sequence[Clip]) -> float:
 def probe_errors(
     known: Array, known_clips: Sequence[Clip], held: Array, held_clips: Sequence[Clip]
 ) -> list[bool]:
-    """The errors on `held` of a fresh linear discriminant that is fitted on `known`.
+    """For each held-out embedding, whether a linear discriminant gets its target speaker wrong.
 
-    A reversed head can be fooled while the information stays, and this one cannot.
+    The discriminant is fitted afresh on `known`. A head behind a reversed gradient can be fooled
+    while the information stays, and this one cannot.
     """
     labels = list(map(target_of, known_clips))
     whitening = Whitening.fit(unit(known), labels, shrinkage=0.1, standardise=False)

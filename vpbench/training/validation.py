@@ -9,11 +9,13 @@ FILE = "validation.json"
 
 
 def save_errors(folder: Path, ids: Sequence[str], wrong: Mapping[str, Sequence[bool]]) -> None:
-    """`ids` has each chunk's utterance."""
+    """Saves each chunk's utterance id, and for each head whether it got the chunk wrong."""
     write_json(folder / FILE, {"ids": ids, "wrong": wrong})
 
 
 def load_errors(folder: Path) -> tuple[list[str], dict[str, list[bool]]]:
-    """Empty for a fit that did not use our loop."""
-    saved = read_json(folder / FILE) if (folder / FILE).exists() else {"ids": [], "wrong": {}}
+    """What `save_errors` saved. Both parts are empty for a fit that did not use our loop."""
+    if not (folder / FILE).exists():
+        return [], {}
+    saved = read_json(folder / FILE)
     return saved["ids"], saved["wrong"]

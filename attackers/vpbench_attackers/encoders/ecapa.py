@@ -15,6 +15,7 @@ from vpbench_attackers.encoders.pretrained_speechbrain import Network
 BANDS, EMBEDDING = 80, 192
 # The published schedules climb for 65,000 steps, and their training ends after about 15,000. The
 # rates here are those reached by then, as the peak of a schedule that fits any length of run.
+# Each preset is a width and a recipe.
 PRESETS = {
     "vpc2024": (512, Recipe(batch=256, rate=2.3e-3, keep="best")),
     "spane": (1024, Recipe(batch=256, rate=2.3e-4, lowest_rate=1e-6)),

@@ -15,29 +15,38 @@ LEAST_VARIANCE = 1e-12
 
 
 class EcapaTdnn(ECAPA_TDNN.ECAPA_TDNN):  # type: ignore[misc]
+    """SpeechBrain's network, with a faster forward pass that ignores `lengths`."""
+
     def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
         first, *others = self.blocks
-        x, outputs = _tdnn(first, x), []
+        x = _tdnn(first, x)
+        outputs = []
         for block in others:
-            outputs.append(x := _se_res2net(block, x))
+            x = _se_res2net(block, x)
+            outputs.append(x)
         pooled = _attentive_statistics(self.asp, _tdnn(self.mfa, torch.cat(outputs, dim=2)))
         return _dense(self.fc, self.asp_bn.norm(pooled))[:, None]
 
 
 def _se_res2net(block: Any, x: Tensor) -> Tensor:
+    """A Res2Net block with squeeze-and-excitation gates and a residual connection."""
     res2net, excite = block.res2net_block, block.se_block
     first, *parts = _tdnn(block.tdnn1, x).chunk(res2net.scale, dim=2)
     outputs = [first]
     for i, (layer, part) in enumerate(zip(res2net.blocks, parts, strict=True)):
-        outputs.append(_tdnn(layer, part + outputs[-1] if i else part))
+        layer_input = part if i == 0 else part + outputs[-1]
+        outputs.append(_tdnn(layer, layer_input))
     y = _tdnn(block.tdnn2, torch.cat(outputs, dim=2))
     gates = _dense(excite.conv2, _dense(excite.conv1, _mean(y)).relu()).sigmoid()
     return torch.addcmul(x, y, gates[:, None])
 
 
 def _attentive_statistics(pool: Any, x: Tensor) -> Tensor:
+    """The mean and deviation over the frames, weighted by attention."""
+    layer = pool.tdnn.conv.conv
+    width = x.shape[2]
     # The recording's mean and deviation are an input of every frame, so their share is added once.
-    layer, width, mean = pool.tdnn.conv.conv, x.shape[2], _mean(x)
+    mean = _mean(x)
     centred = x - mean[:, None]
     context = torch.cat([mean, _root(_mean(centred * centred))], dim=1)
     share = linear(context, layer.weight[:, width:, 0], layer.bias)
@@ -54,9 +63,10 @@ def _tdnn(block: Any, x: Tensor) -> Tensor:
 
 
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
-    """As an image that is one pixel high, since only that has kernels for this layout."""
+    """Convolves over time as in an image one pixel high, since only that suits this layout."""
     image = x.contiguous()[:, None].permute(0, 3, 1, 2)
-    if edge := dilation * (weight.shape[2] // 2):
+    edge = dilation * (weight.shape[2] // 2)
+    if edge:
         image = pad(image, (edge, edge, 0, 0), "reflect")
     output = conv2d(image, weight[:, :, None], bias, dilation=(1, dilation))
     return output.permute(0, 2, 3, 1).squeeze(1)
@@ -72,7 +82,7 @@ def _dense(layer: Any, x: Tensor) -> Tensor:
 
 
 def _mean(x: Tensor) -> Tensor:
-    """The gradient of torch's own fills a whole tensor, where that of a sum is a view."""
+    """The mean over frames. As a sum, its gradient is a view where torch's would fill a tensor."""
     return x.sum(dim=1) / x.shape[1]
 
 

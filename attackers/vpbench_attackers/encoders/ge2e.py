@@ -17,10 +17,13 @@ from torch.nn.functional import normalize
 from vpbench import Array, Audio, Encoder
 from vpbench.dsp import at_standard_level, mel_power
 
-BANDS, WIDTH, WINDOW, HOP = 40, 256, 160, 120
+BANDS, WIDTH = 40, 256
+WINDOW, HOP = 160, 120  # in frames of 10 ms
 
 
 class Network(nn.Module):
+    """Three LSTM layers, from mel frames [batch, frames, bands] to embeddings of length 1."""
+
     def __init__(self) -> None:
         super().__init__()
         self.lstm = nn.LSTM(BANDS, WIDTH, num_layers=3, batch_first=True)

@@ -1,4 +1,4 @@
-"""The shape of the glottal pulse, from the harmonics of the LPC residual.
+"""The shape of the glottal pulse, from the harmonics of the linear prediction (LPC) residual.
 
 Weak alone, but the spectral encoders discard all of this, so it adds to them in a fusion.
 """
@@ -17,6 +17,7 @@ FFT, HOP, ORDER, HARMONICS = 1024, 160, 20, 12
 WINDOW = np.pad(np.hanning(641)[:-1], (FFT - 640) // 2).astype(np.float32)
 SHORTEST_PERIOD, LONGEST_PERIOD = 36, 266  # in samples: 444 to 60 Hz
 QUIET_SHARE, LEAST_VOICING = 0.3, 0.3
+FRAMES_AT_ONCE = 1024
 
 
 @dataclass
@@ -38,10 +39,12 @@ class Harmonics(WhitenedEncoder):
         frames = sliding_window_view(np.pad(audio, FFT // 2), FFT)[::HOP]
         energy = np.einsum("tn,tn,n->t", frames, frames, WINDOW**2)
         loud = np.flatnonzero(energy >= np.quantile(energy, QUIET_SHARE))
-        parts = [analyse(frames[loud[i : i + 1024]]) for i in range(0, len(loud), 1024)]
-        harmonics, voicing = (np.concatenate(column) for column in zip(*parts, strict=True))
-        if (voicing > LEAST_VOICING).sum() > 1:
-            harmonics = harmonics[voicing > LEAST_VOICING]
+        starts = range(0, len(loud), FRAMES_AT_ONCE)
+        blocks = [analyse(frames[loud[start : start + FRAMES_AT_ONCE]]) for start in starts]
+        harmonics = np.concatenate([values for values, _ in blocks])
+        voiced = np.concatenate([voicing for _, voicing in blocks]) > LEAST_VOICING
+        if voiced.sum() > 1:
+            harmonics = harmonics[voiced]
 
         levels = np.log(np.abs(harmonics) + 1e-9)
         levels -= levels.mean(axis=1, keepdims=True)
@@ -64,14 +67,16 @@ def analyse(frames: Array) -> tuple[Array, Array]:
     period = SHORTEST_PERIOD + periodicity.argmax(axis=1)
 
     bins = np.round(FFT / period[:, None] * np.arange(1, HARMONICS + 1)).astype(int)
+    # Flipping the odd bins measures the phases from the centre of the frame.
     centred = np.take_along_axis(residual, bins, axis=1) * (1 - 2 * (bins % 2))
     return centred, periodicity.max(axis=1)
 
 
 def levinson(autocorrelation: Array) -> Array:
-    """The prediction-error filter of each row."""
+    """The prediction-error filter of each row, by the Levinson-Durbin recursion."""
     a = np.zeros_like(autocorrelation)
-    a[:, 0], error = 1, autocorrelation[:, 0] * (1 + 1e-9)
+    a[:, 0] = 1
+    error = autocorrelation[:, 0] * (1 + 1e-9)
     for i in range(1, a.shape[1]):
         reflection = -np.einsum("tk,tk->t", a[:, :i], autocorrelation[:, i:0:-1]) / error
         a[:, 1 : i + 1] += reflection[:, None] * a[:, i - 1 :: -1]

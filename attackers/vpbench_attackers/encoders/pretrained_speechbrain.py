@@ -18,7 +18,7 @@ FINE_TUNING = Recipe(rate=1e-4)
 
 
 class Network(nn.Module):
-    """The three modules of SpeechBrain's `encode_batch`."""
+    """Features, their normalisation and an embedding model, as in SpeechBrain's `encode_batch`."""
 
     def __init__(self, features: nn.Module, normalise: nn.Module, embed: nn.Module) -> None:
         super().__init__()
@@ -92,5 +92,6 @@ class SpeechBrain(NeuralEncoder):
         return super().embed(clip) if self.learns else clip.features(self)
 
     def embed_tensor(self, audio: Tensor) -> Tensor:
-        embeddings: Tensor = (self.fitted if self.learns else self.frozen)(audio)
+        network = self.fitted if self.learns else self.frozen
+        embeddings: Tensor = network(audio)
         return embeddings

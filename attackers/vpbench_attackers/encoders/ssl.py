@@ -1,4 +1,4 @@
-"""A small trained head on the frozen frames of wav2vec 2.0, WavLM or Whisper."""
+"""A small trained head on the frozen frames of a self-supervised (SSL) model or of Whisper."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,14 +25,19 @@ class Head(nn.Module):
         self.mix = nn.Parameter(torch.zeros(layers))
         self.norm = nn.BatchNorm1d(layers * size, affine=False)
         self.frames = nn.Sequential(
-            *(nn.Dropout(0.1), nn.Conv1d(size, width, 1), nn.ReLU(), nn.BatchNorm1d(width)),
-            *(nn.Conv1d(width, width, 3, padding=1), nn.ReLU(), nn.BatchNorm1d(width)),
+            nn.Dropout(0.1),
+            nn.Conv1d(size, width, 1),
+            nn.ReLU(),
+            nn.BatchNorm1d(width),
+            nn.Conv1d(width, width, 3, padding=1),
+            nn.ReLU(),
+            nn.BatchNorm1d(width),
         )
         self.attention = nn.Sequential(nn.Conv1d(width, 64, 1), nn.Tanh(), nn.Conv1d(64, width, 1))
         self.output = nn.Sequential(nn.BatchNorm1d(2 * width), nn.Linear(2 * width, EMBEDDING))
 
     def forward(self, layers: Tensor) -> Tensor:
-        """From [batch, frames, layers, size]."""
+        """Maps [batch, frames, layers, size] to embeddings."""
         normalised = self.norm(layers.flatten(2).transpose(1, 2)).unflatten(1, layers.shape[2:])
         frames = self.frames(torch.einsum("l,blst->bst", self.mix.softmax(0), normalised))
         weights = self.attention(frames).softmax(dim=2)

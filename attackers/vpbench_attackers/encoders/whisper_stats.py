@@ -48,7 +48,8 @@ class WhisperStats(WhitenedEncoder):
     def check(self, data: Data) -> Sequence[str]:
         if errors := check_whisper(self.model):
             return errors
-        if self.layer > (blocks := dimensions(self.model).n_audio_layer):
+        blocks = dimensions(self.model).n_audio_layer
+        if self.layer > blocks:
             return [f"layer is {self.layer}, but the model has {blocks} blocks"]
         return super().check(data)
 
@@ -57,6 +58,7 @@ class WhisperStats(WhitenedEncoder):
         return load_whisper(self.model).encoder.to(self.device)
 
     def statistics(self, audio: Tensor) -> Tensor:
+        """The layer's mean and deviation over the louder frames, as [batch, 2 * width]."""
         mel = log_mel(at_standard_level(audio), self.network.conv1.in_channels)
         frames = encoder_layers(self.network, mel, [self.layer])[:, :, 0]
         loudness = mel.mean(dim=1)[:, ::2].detach()
@@ -71,5 +73,6 @@ class WhisperStats(WhitenedEncoder):
         return self.statistics(torch.from_numpy(audio)[None].to(self.device))[0].cpu().numpy()
 
     def embed_tensor(self, audio: Tensor) -> Tensor:
-        mean, matrix = (audio.new_tensor(a) for a in (self.whitening.mean, self.whitening.matrix))
+        mean = audio.new_tensor(self.whitening.mean)
+        matrix = audio.new_tensor(self.whitening.matrix)
         return (self.statistics(audio) - mean) @ matrix

@@ -11,7 +11,7 @@ from vpbench.training import speaker_errors
 
 
 class WhitenedEncoder(Encoder):
-    """`features` gives a vector, which is standardised and whitened within speakers."""
+    """An encoder whose `features` are one vector, standardised and whitened within speakers."""
 
     shrinkage: float
 

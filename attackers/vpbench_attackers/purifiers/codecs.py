@@ -16,19 +16,19 @@ TAIL = 2048  # of silence, so that the last samples are in a whole frame
 
 @with_revision(1)
 def mp3(audio: Audio, kbps: Kbps = 16) -> Audio:
-    """Through MP3 at `kbps` kbit/s."""
+    """Compresses to MP3 at `kbps` kbit/s, and decodes again."""
     return _round_trip(audio, "mp3", "libmp3lame", kbps)
 
 
 @with_revision(1)
 def aac(audio: Audio, kbps: Kbps = 20) -> Audio:
-    """Through AAC at `kbps` kbit/s."""
+    """Compresses to AAC at `kbps` kbit/s, and decodes again."""
     return _round_trip(audio, "mp4", "aac", kbps)  # a bare ADTS stream would lag 1,024 samples
 
 
 @with_revision(1)
 def opus(audio: Audio, kbps: Kbps = 16) -> Audio:
-    """Through Opus at `kbps` kbit/s."""
+    """Compresses to Opus at `kbps` kbit/s, and decodes again."""
     return _round_trip(audio, "ogg", "libopus", kbps)
 
 

@@ -42,7 +42,7 @@ def noise(audio: Audio, rng: np.random.Generator, snr: float = 25.0) -> Audio:
 
 @with_revision(1)
 def resample(audio: Audio, rate: Annotated[int, Field(ge=1000, lt=SAMPLE_RATE)] = 8000) -> Audio:
-    """Down to `rate` Hz and back."""
+    """Resamples down to `rate` Hz, and back up."""
     lowered = soxr.resample(np.pad(audio, (0, 32)), SAMPLE_RATE, rate)
     return np.asarray(soxr.resample(lowered, rate, SAMPLE_RATE)[: len(audio)])
 

@@ -5,6 +5,7 @@ mel spectrum, and the audio is filtered to match. Pretrained encoders then hear 
 speech that they know.
 """
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -18,19 +19,23 @@ from torch.nn.functional import layer_norm, silu, smooth_l1_loss
 from vpbench import Audio, Purifier, Training
 from vpbench.dsp import FFT, at_standard_level, istft, mel_filters, power, stft
 from vpbench.models import load_weights, save_weights
-from vpbench.training import Checkpoint, Muon, TrainingError
+from vpbench.training import Muon, take_steps
 
 BINS, BANDS, DEPTH = FFT // 2 + 1, 80, 3
 FLOOR = 1e-7
 MOST_FRAMES = 1_200_000  # 3.3 hours, in 700 MB
 BATCH_UTTERANCES, BATCH_FRAMES = 256, 4
 MUON_RATE, ADAM_RATE = 0.03, 3e-3
+WARM_UP_STEPS = 30
 PASSES = 2  # a filtered STFT is that of no signal, so one pass falls short of its aim
 
 
 class Network(nn.Module):
-    """An MLP on a frame and its two neighbours, gated by the utterance's long-term spectrum,
-    which betrays the settings that the anonymizer drew for it."""
+    """A multilayer perceptron that predicts a frame's original log-mel spectrum.
+
+    It sees the frame and its two neighbours. It is gated by the utterance's long-term spectrum,
+    which betrays the settings that the anonymizer drew for it.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -75,27 +80,29 @@ class Restore(Purifier):
         pairs = Pairs(training, self.device)
         torch.manual_seed(training.seed)
         network = Network(self.width).to(self.device)
-        muon = Muon([p for p in network.parameters() if p.ndim == 2], {"lr": MUON_RATE})
-        adam = torch.optim.AdamW(
-            [p for p in network.parameters() if p.ndim == 1], betas=(0.9, 0.98)
-        )
-        parts = {"network": network, "muon": muon, "adam": adam}
-        checkpoint = Checkpoint(training.scratch, parts, self.device)
-        for step in range(checkpoint.restore().get("step", 0), self.steps):
+        matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
+        biases = [parameter for parameter in network.parameters() if parameter.ndim == 1]
+        optimisers = {  # checkpoints store these names
+            "muon": Muon(matrices, {"lr": MUON_RATE}),
+            "adam": torch.optim.AdamW(biases, ADAM_RATE, betas=(0.9, 0.98)),
+        }
+
+        def losses(rng: np.random.Generator) -> dict[str, Tensor]:
             frames, summary, original = pairs.batch()
             weight = (0.2 * original).exp()  # loud cells matter most to an encoder
             error = smooth_l1_loss(network(frames, summary), original, beta=0.5, reduction="none")
-            loss = (error * weight).sum() / weight.sum()
-            if not torch.isfinite(loss):
-                raise TrainingError(f"the loss diverged to {loss.item()} in step {step}")
-            network.zero_grad()
-            loss.backward()
-            for optimiser, rate in ((muon, MUON_RATE), (adam, ADAM_RATE)):
-                optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1 - step / self.steps)
-                optimiser.step()
-            training.progress((step + 1) / self.steps)
-            if checkpoint.is_due:
-                checkpoint.save({"step": step + 1})
+            return {"loss": (error * weight).sum() / weight.sum()}
+
+        take_steps(
+            network,
+            optimisers,
+            losses,
+            self.steps,
+            training,
+            self.device,
+            rate_factor=rate_factor,
+            clip_norm=math.inf,
+        )
         save_weights(training.folder / "network.safetensors", network)
 
     def load(self, folder: Path) -> None:
@@ -108,9 +115,11 @@ class Restore(Purifier):
         signal = at_standard_level(torch.from_numpy(audio).to(self.device))
         spectrum = log_power(signal)
         summary = summarise(spectrum)[None]
-        blocks = torch.arange(len(spectrum), device=self.device).split(4096)
-        frames = (spectrum[with_neighbours(times, len(spectrum) - 1)][None] for times in blocks)
-        aim = torch.cat([self.network(block, summary)[0] for block in frames]).T
+        blocks = []
+        for times in torch.arange(len(spectrum), device=self.device).split(4096):
+            frames = spectrum[with_neighbours(times, len(spectrum) - 1)]
+            blocks.append(self.network(frames[None], summary)[0])
+        aim = torch.cat(blocks).T
         filters = mel_filters(BANDS).to(self.device)
         spread = filters / filters.amax(dim=1, keepdim=True) + 1e-6
         spread = (spread / spread.sum(dim=0)).T  # a band's gain, onto the bins below it
@@ -127,18 +136,19 @@ class Pairs:
     def __init__(self, training: Training, device: str) -> None:
         originals = {clip.utterance.id: clip for clip in training.originals}
         spectra, mels, summaries = [], [], []
-        self.device, frames = device, 0
+        self.device = device
+        frames = 0
         for i in np.random.default_rng(training.seed).permutation(len(training.clips)):
             clip = training.clips[i]
-            after, before = (
-                log_power(at_standard_level(torch.from_numpy(side.audio)))
-                for side in (clip, originals[clip.utterance.id])
-            )
+            original = originals[clip.utterance.id]
+            after = log_power(at_standard_level(torch.from_numpy(clip.audio)))
+            before = log_power(at_standard_level(torch.from_numpy(original.audio)))
             times = torch.linspace(0, len(before) - 1, len(after)).round().long()
             spectra.append(after.half())
             mels.append((before[times].exp() @ mel_filters(BANDS).T).log().half())
             summaries.append(summarise(after))
-            if (frames := frames + len(after)) > MOST_FRAMES:
+            frames += len(after)
+            if frames > MOST_FRAMES:
                 break
         self.lengths = torch.tensor([len(spectrum) for spectrum in spectra])
         self.starts = self.lengths.cumsum(0) - self.lengths
@@ -146,6 +156,7 @@ class Pairs:
         self.spectra, self.mels = torch.cat(spectra), torch.cat(mels)
 
     def batch(self) -> tuple[Tensor, ...]:
+        """Draws frames with their neighbours, their utterances' summaries and the original mels."""
         chosen = torch.randint(len(self.lengths), (BATCH_UTTERANCES,))
         starts, lengths = self.starts[chosen, None], self.lengths[chosen, None]
         times = torch.randint(1 << 30, (BATCH_UTTERANCES, BATCH_FRAMES)) % lengths
@@ -154,15 +165,23 @@ class Pairs:
         return tuple(part.to(self.device).float() for part in parts)
 
 
+def rate_factor(step: int, steps: int) -> float:
+    """A short warm-up of the learning rate, and then a straight fall to 0."""
+    return min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
+
+
 def log_power(audio: Tensor) -> Tensor:
+    """The log power spectrogram, as [frames, bins]."""
     return (power(stft(audio)) + FLOOR).log().T.contiguous()
 
 
 def summarise(spectrum: Tensor) -> Tensor:
+    """The long-term spectrum: each bin's mean and deviation over the frames."""
     mean = spectrum.mean(dim=0)
     return torch.cat([mean, (spectrum - mean).square().mean(dim=0).sqrt()])
 
 
 def with_neighbours(times: Tensor, last: Tensor | int) -> Tensor:
+    """Each frame's index between those before and after it, kept within 0 and `last`."""
     around = times[..., None] + torch.arange(-1, 2, device=times.device)
     return around.clamp(min=0).minimum(torch.as_tensor(last, device=times.device))

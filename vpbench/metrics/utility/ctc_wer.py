@@ -1,7 +1,8 @@
-"""Word error rate by a CTC recogniser, which is the challenge's kind."""
+"""Word error rate by connectionist temporal classification (CTC), as in the challenge."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +11,7 @@ import numpy as np
 import torch
 
 from vpbench import SAMPLE_RATE, Audio, Data, Hub
-from vpbench.files import read_json
-from vpbench.metrics.utility.wer import WER, windows
-from vpbench.models import Padding
+from vpbench.metrics.utility.error_rate import ErrorRate, windows
 
 NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
 OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
@@ -20,7 +19,7 @@ SHORTEST = SAMPLE_RATE // 10
 
 
 @dataclass
-class CTCWER(WER):
+class CTCWER(ErrorRate):
     """Word error rate in percent, by greedy CTC decoding with no language model.
 
     It gives the same metrics as `wer`. Unlike Whisper, it cannot guess words from their context.
@@ -30,18 +29,23 @@ class CTCWER(WER):
     """
 
     model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
-    padding: Padding = field(default="zeros", init=False)  # Whisper's alone, so no option here
+    language: str = "en"
 
     revision = 1
 
     def check(self, data: Data) -> Sequence[str]:
-        if absent := [name for name in NEEDED if not (self.model / name).is_file()]:
-            return [f"{self.model} holds no {absent[0]}"]
-        kinds = read_json(self.model / "config.json").get("architectures") or ()
-        return [] if any(k.endswith("ForCTC") for k in kinds) else [f"{self.model} has no CTC head"]
+        for name in NEEDED:
+            if not (self.model / name).is_file():
+                return [f"{self.model} holds no {name}"]
+        config = json.loads((self.model / "config.json").read_bytes())
+        architectures = config.get("architectures") or ()
+        if not any(name.endswith("ForCTC") for name in architectures):
+            return [f"{self.model} has no CTC head"]
+        return []
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:
+        """The network, and the processor that prepares its input and decodes its output."""
         from transformers import AutoModelForCTC, Wav2Vec2Processor
 
         network = AutoModelForCTC.from_pretrained(self.model, dtype=torch.float32)
@@ -52,7 +56,7 @@ class CTCWER(WER):
 
     @torch.no_grad()
     def _greedy(self, piece: Audio) -> str:
-        """Alone, since padding changes what these models hear."""
+        """Transcribes one piece alone, since padding in a batch changes what these models hear."""
         network, processor = self.parts
         padded = np.pad(piece, (0, max(0, SHORTEST - len(piece))))
         inputs = processor.feature_extractor(padded, sampling_rate=SAMPLE_RATE, return_tensors="pt")

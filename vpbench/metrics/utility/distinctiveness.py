@@ -9,8 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from vpbench import Array, Clip, Encoder, Measures, Missing, UtilityMetric, Utterance
-from vpbench.dsp import unit
-from vpbench.metrics.privacy.calibration import Counts, finite_llrs
+from vpbench.dsp import calibrated_llrs, unit
 
 MOST_UTTERANCES = 2000  # since every pair of them is scored
 
@@ -34,11 +33,12 @@ class GVD(UtilityMetric):
     def summarise(
         self, utterances: Sequence[Utterance], arrays: Mapping[str, Array]
     ) -> Mapping[str, float | Missing]:
-        kept = _spread([utterance.speaker for utterance in utterances])
+        kept = _sample([utterance.speaker for utterance in utterances])
         speakers = np.unique([utterances[i].speaker for i in kept], return_inverse=True)[1]
         if len(set(speakers)) < 2:
             return {"gvd": Missing("it needs two speakers with two trial utterances each")}
-        after, before = (dominance(arrays[n][kept], speakers) for n in ("anonymized", "original"))
+        after = dominance(arrays["anonymized"][kept], speakers)
+        before = dominance(arrays["original"][kept], speakers)
         if min(after, before) < 1e-12:
             return {"gvd": Missing("the encoder tells no speakers apart")}
         return {"gvd": 10 * math.log10(after / before)}
@@ -48,19 +48,20 @@ def dominance(embeddings: Array, speakers: Array) -> float:
     """The gap between the similarity matrix's mean diagonal cell and its mean other cell."""
     first, second = np.triu_indices(len(speakers), 1)
     scores = (unit(embeddings) @ unit(embeddings).T)[first, second].round(9)
-    counts = Counts.of(scores, speakers[first] == speakers[second])
-    llrs = finite_llrs(counts)[np.unique(scores, return_inverse=True)[1]]
+    llrs = calibrated_llrs(scores, speakers[first] == speakers[second])
     size = speakers.max() + 1
     cell = speakers[first] * size + speakers[second]
-    sums, pairs = (np.bincount(cell, w, size * size).reshape(size, size) for w in (llrs, None))
-    similarity, diagonal = expit((sums + sums.T) / (pairs + pairs.T)), np.eye(size, dtype=bool)
+    sums = np.bincount(cell, weights=llrs, minlength=size * size).reshape(size, size)
+    pairs = np.bincount(cell, minlength=size * size).reshape(size, size)
+    similarity = expit((sums + sums.T) / (pairs + pairs.T))
+    diagonal = np.eye(size, dtype=bool)
     return float(abs(similarity[diagonal].mean() - similarity[~diagonal].mean()))
 
 
-def _spread(speakers: Sequence[str]) -> list[int]:
-    """The positions of equally many utterances of each speaker who has two."""
-    counts = {name: n for name, n in Counter(speakers).items() if n > 1}
-    chosen = set(sorted(counts)[: MOST_UTTERANCES // 2])
+def _sample(speakers: Sequence[str]) -> list[int]:
+    """The positions of the utterances to score, up to an equal limit for each speaker with two."""
+    repeated = [speaker for speaker, count in Counter(speakers).items() if count > 1]
+    chosen = sorted(repeated)[: MOST_UTTERANCES // 2]
     room = dict.fromkeys(chosen, MOST_UTTERANCES // max(1, len(chosen)))
     kept = []
     for i, speaker in enumerate(speakers):

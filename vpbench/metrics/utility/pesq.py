@@ -1,4 +1,4 @@
-"""PESQ (ITU-T P.862), through the `pesq` package."""
+"""Perceptual evaluation of speech quality (PESQ, ITU-T P.862), through the `pesq` package."""
 
 import math
 
@@ -28,6 +28,7 @@ class PESQ(UtilityMetric):
 
 
 def pesq_scores(audio: Audio, original: Audio) -> dict[str, float] | Missing:
+    """The wide-band, narrow-band and raw scores, or the reason why there are none."""
     count = math.ceil(max(len(audio), len(original)) / LONGEST)
     scores = []
     pieces = zip(np.array_split(original, count), np.array_split(audio, count), strict=True)
@@ -37,7 +38,8 @@ def pesq_scores(audio: Audio, original: Audio) -> dict[str, float] | Missing:
         if not degraded.any():
             return Missing("the output is silent")
         try:
-            wide, narrow = (pesq.pesq(SAMPLE_RATE, reference, degraded, m) for m in ("wb", "nb"))
+            wide = pesq.pesq(SAMPLE_RATE, reference, degraded, "wb")
+            narrow = pesq.pesq(SAMPLE_RATE, reference, degraded, "nb")
         except pesq.NoUtterancesError:
             continue
         except pesq.BufferTooShortError:
@@ -52,5 +54,5 @@ def pesq_scores(audio: Audio, original: Audio) -> dict[str, float] | Missing:
 
 
 def raw_scale(narrow_band: float) -> float:
-    """Inverts the mapping of P.862.1."""
+    """The raw P.862 score behind a narrow-band one, by inverting the mapping of P.862.1."""
     return (4.6607 - math.log(4 / (narrow_band - 0.999) - 1)) / 1.4945

@@ -1,4 +1,4 @@
-"""The size of a perturbation."""
+"""The size of a perturbation, as a signal-to-noise ratio (SNR)."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ def snr(audio: Audio, original: Audio) -> Measures:
     """
     if len(audio) != len(original):
         return {"snr": Missing("the length has changed")}
-    speech, added = (np.square(x).sum(dtype=np.float64) for x in (original, audio - original))
+    speech = np.square(original).sum(dtype=np.float64)
+    added = np.square(audio - original).sum(dtype=np.float64)
     if not added:
         return {"snr": "inf"}
-    return {"snr": 10 * np.log10(speech / added) if speech else Missing("the original is silent")}
+    if not speech:
+        return {"snr": Missing("the original is silent")}
+    return {"snr": 10 * np.log10(speech / added)}

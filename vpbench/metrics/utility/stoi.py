@@ -20,14 +20,18 @@ def stoi(audio: Audio, original: Audio) -> Measures:
     """
     if abs(len(audio) - len(original)) > SLACK:
         return {"stoi": Missing("the length has changed")}
-    both = np.stack([each[: min(len(audio), len(original))] for each in (original, audio)])
+    length = min(len(audio), len(original))
+    both = np.stack([original[:length], audio[:length]])
     scores = []
-    for reference, degraded in np.array_split(both, math.ceil(both.shape[1] / LONGEST), axis=1):
-        if len(reference) >= SHORTEST and reference.any():
-            with warnings.catch_warnings(record=True) as too_little:  # it then returns 1e-5
-                warnings.simplefilter("always", RuntimeWarning)
-                value = pystoi.stoi(reference.astype(float), degraded.astype(float), SAMPLE_RATE)
-            scores += [] if too_little else [value]
-    return {
-        "stoi": float(np.mean(scores)) if scores else Missing("too little speech in the original")
-    }
+    for reference, degraded in np.array_split(both, math.ceil(length / LONGEST), axis=1):
+        if len(reference) < SHORTEST or not reference.any():
+            continue
+        # With too little speech, pystoi warns and returns 1e-5.
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always", RuntimeWarning)
+            value = pystoi.stoi(reference.astype(float), degraded.astype(float), SAMPLE_RATE)
+        if not warned:
+            scores.append(value)
+    if not scores:
+        return {"stoi": Missing("too little speech in the original")}
+    return {"stoi": float(np.mean(scores))}

@@ -1,0 +1,111 @@
+"""The scoring that the word error rates share, whichever recogniser transcribes."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import jiwer
+import numpy as np
+import opencc
+from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
+from whisper.tokenizer import LANGUAGES
+
+from vpbench import SAMPLE_RATE, Audio, Clip, Measures, Missing, Ratio, UtilityMetric
+
+WINDOW = 30 * SAMPLE_RATE
+BATCH = 32
+#: Written without spaces between words, and so scored by characters, as Whisper's paper does.
+UNSPACED = ("zh", "yue", "ja", "th", "lo", "my")
+
+
+class CharacterNormaliser:
+    """Makes a word of each letter and digit. Whisper writes Chinese in either script, at will."""
+
+    def __init__(self, simplify: bool) -> None:
+        self.simplified = opencc.OpenCC("t2s").convert if simplify else str
+
+    def __call__(self, text: str) -> str:
+        characters = self.simplified(unicodedata.normalize("NFKC", text)).lower()
+        return " ".join(c for c in characters if unicodedata.category(c)[0] in "LMN")
+
+
+class ErrorRate(UtilityMetric):
+    """A recogniser's word or character error rate. Subclass it as a dataclass with `transcribe`.
+
+    Attributes:
+        language: Whisper's code for the language, which decides how texts are normalised.
+    """
+
+    language: str
+
+    batch_size = BATCH
+    uses_gpu = True
+
+    def __post_init__(self) -> None:
+        if self.language not in LANGUAGES:
+            raise ValueError(
+                f"language {self.language!r} is not one of Whisper's codes, such as en"
+            )
+
+    def transcribe(self, recordings: Sequence[Audio]) -> list[str]:
+        """Returns the text of each recording, which may have any length."""
+        raise NotImplementedError(f"{type(self).__name__} must define transcribe")
+
+    @cached_property
+    def normalise(self) -> Callable[[str], str]:
+        normaliser: Callable[[str], str]
+        if self.language in UNSPACED:
+            normaliser = CharacterNormaliser(simplify=self.language in ("zh", "yue"))
+        elif self.language == "en":
+            normaliser = EnglishTextNormalizer()
+        else:
+            normaliser = BasicTextNormalizer()
+        return normaliser
+
+    def measure_batch(self, clips: Sequence[Clip], originals: Sequence[Clip]) -> Sequence[Measures]:
+        hypotheses = self.transcribe([clip.audio for clip in clips])
+        untranscribed = [clip.audio for clip in originals if clip.utterance.text is None]
+        stand_ins = iter(self.transcribe(untranscribed))
+        metric = "cer" if self.language in UNSPACED else "wer"
+        measures = []
+        for clip, hypothesis in zip(clips, hypotheses, strict=True):
+            if clip.utterance.text is None:
+                measures.append(self.compare(f"{metric}_vs_original", next(stand_ins), hypothesis))
+            else:
+                measures.append(self.compare(metric, clip.utterance.text, hypothesis))
+        return measures
+
+    def compare(self, metric: str, reference: str, hypothesis: str) -> Measures:
+        """Returns one utterance's errors as `metric`, with the counts and the normalised texts."""
+        reference, hypothesis = self._clean(reference), self._clean(hypothesis)
+        texts = {"reference": reference, "hypothesis": hypothesis}
+        if not any(character.isalnum() for character in reference):
+            return {metric: Missing("the reference has no words"), **texts}
+        edits = jiwer.process_words(reference, hypothesis)
+        errors = edits.substitutions + edits.deletions + edits.insertions
+        words = len(reference.split())
+        return {
+            metric: Ratio(100 * errors, words),
+            # As strings, so that they are kept for each utterance and not averaged.
+            "words": str(words),
+            "substitutions": str(edits.substitutions),
+            "deletions": str(edits.deletions),
+            "insertions": str(edits.insertions),
+            **texts,
+            "normaliser": type(self.normalise).__name__,
+        }
+
+    def _clean(self, text: str) -> str:
+        return " ".join(self.normalise(text.replace("\u2019", "'")).split())
+
+
+def windows(audio: Audio) -> list[Audio]:
+    """Pieces of at most 30 s, each cut at the quietest tenth of a second in its last ten."""
+    pieces = []
+    tenth = SAMPLE_RATE // 10
+    while len(audio) > WINDOW:
+        energy = np.square(audio[WINDOW - 100 * tenth : WINDOW]).reshape(100, tenth).sum(axis=1)
+        cut = WINDOW - (100 - int(energy.argmin())) * tenth + tenth // 2
+        pieces.append(audio[:cut])
+        audio = audio[cut:]
+    return [*pieces, audio]
