@@ -11,18 +11,34 @@ from vpbench.metrics.privacy.scores import measure_scores
 
 
 def score(scores: str | Path, *, trials: str | Path | None = None) -> dict[str, Any]:
-    """The metrics of a score file, as `vpbench score --json` prints them. Rates are in percent.
+    """Computes the privacy metrics of speaker verification scores that were made elsewhere.
 
-    One that cannot be computed is None, and "missing" has the reason.
+    A target trial compares a speaker with themselves, and should have the higher score.
+
+    Args:
+        scores: a text file with lines `enrol trial score [label]`, or a .npy file with rows
+            (trial speaker, enrolled speaker, score).
+        trials: the list that says which trials are targets, for a text file without labels.
+
+    Returns:
+        What `vpbench score --json` prints. "n_target" and "n_nontarget" count the trials. Each
+        metric has its own key, such as "eer" for the equal error rate, and rates are in percent.
+        A metric that cannot be computed is None, and "missing" has the reason under its name.
+        "zebra_tag" grades the worst disclosure from "0" (none) through "A" to "F". "most_exposed"
+        lists the speakers who are recognised most often at 1% false accepts.
+
+    Raises:
+        InputError: if a file cannot be read, or there are no target or no non-target trials.
     """
-    read = read_scores(Path(scores), Path(trials) if trials else None)
-    measures, targets = measure_scores(read), int(read.is_target.sum())
+    loaded = read_scores(Path(scores), Path(trials) if trials else None)
+    measures = measure_scores(loaded)
+    targets = int(loaded.is_target.sum())
     return {
         "n_target": targets,
-        "n_nontarget": len(read.values) - targets,
+        "n_nontarget": len(loaded.values) - targets,
         **measures.values,
         **dict.fromkeys(measures.missing),
         "zebra_tag": zebra_tag(measures.values["zebra_worst_log10"]),
-        "most_exposed": list(map(asdict, most_exposed(read))),
+        "most_exposed": [asdict(speaker) for speaker in most_exposed(loaded)],
         "missing": measures.missing,
     }

@@ -1,23 +1,33 @@
-"""Figures with 95% intervals that resample speakers, since a speaker's trials are dependent."""
+"""Results with 95% bootstrap intervals.
+
+The bootstrap resamples speakers, not trials, since one speaker's trials depend on each other.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance, genders
 from vpbench.metrics.privacy.eer import Reals, Thresholds
 
 RESAMPLES = 1000
+#: A group with fewer speakers gets no interval.
+FEWEST_SPEAKERS = 3
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`group` is all, f, m or mean. A bound is None where too few speakers give no interval.
+    """A metric's value on one group of speakers, with its 95% interval.
 
-    `resamples` has the value in each resample, so that two figures can be compared in pairs.
+    Attributes:
+        group: "all", "f", "m", or "mean" for the mean of the two genders.
+        value: as measured.
+        low: the interval's lower end, or None where there are too few speakers for one.
+        high: its upper end, likewise.
+        n: how many trials or utterances it rests on.
+        resamples: the value in each resample, so that two results can be compared in pairs.
     """
 
     group: str
@@ -28,16 +38,26 @@ class Estimate:
     resamples: list[float] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Resampled:
+    """A metric on one group of `n` trials or utterances, under each row of `speaker_counts`."""
+
+    values: Reals
+    n: int
+    speakers: int
+
+
 def interval(resamples: Reals) -> tuple[float, float]:
+    """Returns the ends of the middle 95% of the values, leaving out NaN."""
     low, high = np.nanpercentile(resamples, [2.5, 97.5]).tolist()
     return low, high
 
 
 def speaker_counts(gender_of: Mapping[str, str | None]) -> Reals:
-    """How often each speaker is drawn: a row of ones, then one for each resample.
+    """Returns how often each speaker counts: a row of ones, then a row for each resample.
 
-    Speakers are drawn within their gender. The draws depend on nothing else, so all systems and
-    attackers share them.
+    Speakers are drawn within their gender. The resamples depend on nothing else, so all systems
+    and attackers share them.
     """
     rng = np.random.default_rng(0)
     labels = np.array([str(gender) for gender in gender_of.values()])
@@ -49,51 +69,71 @@ def speaker_counts(gender_of: Mapping[str, str | None]) -> Reals:
 
 
 def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
-    """In percent: the mean EER of the `runs`, each of which has a score for every trial."""
+    """Returns the equal error rate (EER) in percent, for each group of trials.
+
+    Args:
+        trials: the comparisons that were scored.
+        runs: for each of the attacker's seeds, a score for every trial. Their EERs are averaged.
+    """
     gender_of = genders(trials.enrol + trials.trial)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
     pairs, is_target = trials.pairs(), trials.is_target()
-    enrolled = np.array([index[speaker] for speaker in trials.speakers])[pairs[:, 0]]
-    speaking = np.array([index[utterance.speaker] for utterance in trials.trial])[pairs[:, 1]]
+    enrol_speakers = np.array([index[speaker] for speaker in trials.speakers])[pairs[:, 0]]
+    trial_speakers = np.array([index[utterance.speaker] for utterance in trials.trial])[pairs[:, 1]]
     counts = speaker_counts(gender_of)
 
-    series = {}
+    groups = {}
     for group, mask in trials.groups().items():
-        left, right, target = enrolled[mask], speaking[mask], is_target[mask]
-        sorted_runs = [Thresholds(scores[mask], target) for scores in runs]
-        # A non-target trial counts once for each drawn pair of its two speakers.
-        weights = (np.where(target, row[left], row[left] * row[right]) for row in counts)
-        eers = np.array([[run.eer(w) for run in sorted_runs] for w in weights])
-        series[group] = (100 * eers.mean(axis=1), int(mask.sum()), len(set(left[target])))
-    return _estimates(series)
+        enrol, trial, target = enrol_speakers[mask], trial_speakers[mask], is_target[mask]
+        by_seed = [Thresholds(scores[mask], target) for scores in runs]
+        eers = []
+        for drawn in counts:
+            # A non-target trial counts once for each drawn pair of its two speakers.
+            weights = np.where(target, drawn[enrol], drawn[enrol] * drawn[trial])
+            eers.append([thresholds.eer(weights) for thresholds in by_seed])
+        values = 100 * np.array(eers).mean(axis=1)
+        groups[group] = _Resampled(values, int(mask.sum()), len(set(enrol[target])))
+    return _estimates(groups)
 
 
 def ratio_estimates(utterances: Sequence[Utterance], shares: Reals) -> list[Estimate]:
-    """sum(count) / sum(total), from a row (count, total) for each utterance; NaN where missing."""
+    """Returns sum(count) / sum(total), as for a word error rate, for each group of speakers.
+
+    Args:
+        utterances: those that were measured.
+        shares: a row (count, total) for each utterance, with NaN where it has no value.
+    """
     gender_of = genders(utterances)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
-    speaker = np.array([index[utterance.speaker] for utterance in utterances])
+    speakers = np.array([index[utterance.speaker] for utterance in utterances])
     counts = speaker_counts(gender_of)
-    series = {}
+    measured = ~np.isnan(shares[:, 0])
+    groups = {}
     for group in ("all", "f", "m"):
-        mask = ~np.isnan(shares[:, 0]) & [group in ("all", u.gender) for u in utterances]
-        count, total = (counts @ np.bincount(speaker[mask], s, len(index)) for s in shares[mask].T)
+        mask = measured & [group in ("all", utterance.gender) for utterance in utterances]
+        count = counts @ np.bincount(speakers[mask], shares[mask, 0], len(index))
+        total = counts @ np.bincount(speakers[mask], shares[mask, 1], len(index))
         if total[0]:
             values = count / np.where(total == 0, np.nan, total)
-            series[group] = (values, int(mask.sum()), len(set(speaker[mask])))
-    return _estimates(series)
+            groups[group] = _Resampled(values, int(mask.sum()), len(set(speakers[mask])))
+    return _estimates(groups)
 
 
-def _estimates(series: dict[str, tuple[NDArray[np.float64], int, int]]) -> list[Estimate]:
-    """From each group's values under `speaker_counts`, with its counts of items and of speakers."""
-    if "f" in series and "m" in series:
-        f, m = series["f"], series["m"]
-        series["mean"] = ((f[0] + m[0]) / 2, f[1] + m[1], min(f[2], m[2]))
+def _estimates(groups: dict[str, _Resampled]) -> list[Estimate]:
+    """Returns an estimate for each group, and for the mean of the genders if both are there."""
+    if "f" in groups and "m" in groups:
+        female, male = groups["f"], groups["m"]
+        groups["mean"] = _Resampled(
+            values=(female.values + male.values) / 2,
+            n=female.n + male.n,
+            speakers=min(female.speakers, male.speakers),
+        )
     estimates = []
-    for group, (values, n, speakers) in series.items():
-        estimate = Estimate(group, float(values[0]), None, None, n)
-        if speakers > 2:
-            low, high = interval(values[1:])
-            estimate = replace(estimate, low=low, high=high, resamples=values[1:].round(5).tolist())
+    for group, resampled in groups.items():
+        estimate = Estimate(group, float(resampled.values[0]), None, None, resampled.n)
+        if resampled.speakers >= FEWEST_SPEAKERS:
+            resamples = resampled.values[1:]
+            low, high = interval(resamples)
+            estimate = replace(estimate, low=low, high=high, resamples=resamples.round(5).tolist())
         estimates.append(estimate)
     return estimates

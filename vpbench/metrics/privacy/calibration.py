@@ -1,4 +1,9 @@
-"""Scores as log-likelihood ratios, and the measures that rest on the best such calibration."""
+"""Scores as log-likelihood ratios (LLRs), and the measures that rest on their best calibration.
+
+That calibration is found by pool-adjacent-violators (PAV), which merges neighbouring scores until
+the share of target trials rises with the score. ZEBRA is the zero evidence biometric recognition
+assessment (Nautsch et al. 2020).
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,90 +14,124 @@ from scipy.optimize import isotonic_regression
 
 from vpbench.metrics.privacy.eer import Reals
 
+#: Each ZEBRA tag, and the base-10 LLR below which the worst disclosure earns it.
 ZEBRA_TAGS = {"A": 1, "B": 2, "C": 4, "D": 5, "E": 6, "F": math.inf}
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The targets and non-targets in each of some bins, in the order of the scores."""
+    """A histogram of scores: the target and non-target trials in each bin, the lowest bin first."""
 
     targets: Reals
     nontargets: Reals
 
     @classmethod
     def of(cls, scores: Reals, is_target: NDArray[np.bool_]) -> "Counts":
-        """A bin for each distinct score, so that tied scores are never told apart."""
-        rank = np.unique(scores, return_inverse=True)[1]
-        return cls(*(np.bincount(rank, kind).astype(float) for kind in (is_target, ~is_target)))
+        """Makes a bin for each distinct score, so that tied scores are never told apart."""
+        _, rank = np.unique(scores, return_inverse=True)
+        targets = np.bincount(rank, is_target).astype(float)
+        nontargets = np.bincount(rank, ~is_target).astype(float)
+        return cls(targets, nontargets)
 
     def merged(self, starts: NDArray[np.intp]) -> "Counts":
-        return Counts(*(np.add.reduceat(each, starts) for each in (self.targets, self.nontargets)))
+        """Returns wider bins, each of which begins at one of the bins in `starts`."""
+        targets = np.add.reduceat(self.targets, starts)
+        nontargets = np.add.reduceat(self.nontargets, starts)
+        return Counts(targets, nontargets)
 
     def blocks(self) -> NDArray[np.intp]:
-        """Where each block of pool-adjacent-violators starts."""
+        """Returns the bin at which each block of PAV starts."""
         sizes = self.targets + self.nontargets
         return np.asarray(isotonic_regression(self.targets / sizes, weights=sizes).blocks[:-1])
 
     def pooled(self) -> "Counts":
+        """Returns a bin for each block of PAV."""
         return self.merged(self.blocks())
 
     @property
     def shares(self) -> tuple[Reals, Reals]:
+        """Each bin's share of all target trials, and of all non-target trials."""
         return self.targets / self.targets.sum(), self.nontargets / self.nontargets.sum()
 
     @property
     def llrs(self) -> Reals:
+        """Each bin's LLR, which is infinite where it holds only one kind of trial."""
+        targets, nontargets = self.shares
         with np.errstate(divide="ignore"):
-            return np.asarray(np.subtract(*np.log(self.shares)))
+            return np.asarray(np.log(targets) - np.log(nontargets))
 
 
 def rocch_eer(pooled: Counts) -> float:
-    """As a fraction. The pooled bins are the edges of the ROC's convex hull."""
-    misses, rejected = (np.concatenate([[0], share.cumsum()]) for share in pooled.shares)
+    """Returns the equal error rate on the convex hull of the ROC, as a fraction.
+
+    The ROC is the receiver operating characteristic. The pooled bins are the edges of its hull.
+    """
+    targets, nontargets = pooled.shares
+    misses = np.concatenate([[0], targets.cumsum()])
+    rejected = np.concatenate([[0], nontargets.cumsum()])
     return float(np.interp(1, misses + rejected, misses))
 
 
 def cllr(scores: Reals, is_target: NDArray[np.bool_]) -> float:
+    """Returns the cost in bits of taking the scores for LLRs (Cllr). Saying nothing costs 1."""
     costs = np.logaddexp(0, np.where(is_target, -scores, scores))
     return float(costs[is_target].mean() + costs[~is_target].mean()) / (2 * math.log(2))
 
 
 def min_cllr(pooled: Counts) -> float:
-    costs = (share @ np.logaddexp(0, -llrs) for share, llrs in _for_the_truth(pooled))
+    """Returns the Cllr after the best calibration: 0 for a perfect attacker, 1 at chance."""
+    costs = [shares @ np.logaddexp(0, -llrs) for shares, llrs in _llrs_for_the_truth(pooled)]
     return float(sum(costs)) / (2 * math.log(2))
 
 
 def zebra_dece(pooled: Counts) -> float:
-    """The expected disclosure in bits (Nautsch et al. 2020)."""
-    return float(sum(share @ _z(llrs) for share, llrs in _for_the_truth(pooled))) / math.log(2)
+    """Returns ZEBRA's expected disclosure, in bits."""
+    disclosures = [shares @ _zebra_z(llrs) for shares, llrs in _llrs_for_the_truth(pooled)]
+    return float(sum(disclosures)) / math.log(2)
 
 
 def zebra_worst_log10(counts: Counts) -> float:
+    """Returns ZEBRA's worst disclosure: the strongest evidence of any trial, as a base-10 LLR."""
     return float(np.abs(finite_llrs(counts)).max()) / math.log(10)
 
 
 def zebra_tag(worst_log10: float) -> str:
-    return next(t for t, top in ZEBRA_TAGS.items() if worst_log10 < top) if worst_log10 else "0"
+    """Returns ZEBRA's grade of the worst disclosure: "0" for none, else "A" to "F"."""
+    if worst_log10 == 0:
+        return "0"
+    return next(tag for tag, limit in ZEBRA_TAGS.items() if worst_log10 < limit)
 
 
 def finite_llrs(counts: Counts) -> Reals:
-    """For each bin, calibrated with a target and a non-target more at each end (Laplace's rule)."""
+    """Returns each bin's calibrated LLR.
+
+    A target and a non-target are added at each end (Laplace's rule), so that none is infinite.
+    """
     if len(counts.targets) == 1:  # equal scores tell nothing, whatever is added
         return np.zeros(1)
-    padded = Counts(*(np.pad(n, 1, constant_values=1) for n in (counts.targets, counts.nontargets)))
+    padded = Counts(
+        np.pad(counts.targets, 1, constant_values=1),
+        np.pad(counts.nontargets, 1, constant_values=1),
+    )
     starts = padded.blocks()
     pooled = padded.merged(starts)
-    odds = pooled.targets / pooled.nontargets * counts.nontargets.sum() / counts.targets.sum()
-    return np.repeat(np.log(odds), np.diff(starts, append=len(padded.targets)))[1:-1]
+    ratios = pooled.targets / pooled.nontargets * counts.nontargets.sum() / counts.targets.sum()
+    block_sizes = np.diff(starts, append=len(padded.targets))
+    return np.repeat(np.log(ratios), block_sizes)[1:-1]
 
 
-def _for_the_truth(pooled: Counts) -> list[tuple[Reals, Reals]]:
+def _llrs_for_the_truth(pooled: Counts) -> list[tuple[Reals, Reals]]:
     """For each kind of trial: its share of each bin that it is in, and the LLR in its favour."""
-    sides = zip(pooled.shares, (pooled.llrs, -pooled.llrs), strict=True)
-    return [(share[share > 0], llrs[share > 0]) for share, llrs in sides]
+    targets, nontargets = pooled.shares
+    llrs = pooled.llrs
+    return [
+        (targets[targets > 0], llrs[targets > 0]),
+        (nontargets[nontargets > 0], -llrs[nontargets > 0]),
+    ]
 
 
-def _z(llrs: Reals) -> Reals:
+def _zebra_z(llrs: Reals) -> Reals:
+    """The paper's function Z, which integrates a trial's disclosure over all priors."""
     small = np.abs(llrs) < 1e-4  # where the formula cancels, and its series does not
     safe = np.where(small, 1, llrs.clip(max=100))
     return np.where(small, llrs / 6, 0.25 + (safe - np.expm1(safe)) / (2 * np.expm1(safe) ** 2))

@@ -1,4 +1,9 @@
-"""The equal error rate, by the rule of the VoicePrivacy Challenge and SpeechBrain."""
+"""The equal error rate (EER), by the rule of the VoicePrivacy Challenge and SpeechBrain.
+
+A target trial compares a speaker with themselves, and a non-target trial with someone else. The
+EER is the error rate at the threshold where as large a share of target trials is missed as of
+non-target trials is accepted.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,7 +12,7 @@ Reals = NDArray[np.float64]
 
 
 def eer(target: ArrayLike, nontarget: ArrayLike) -> float:
-    """As a fraction. It exceeds 0.5 where targets tend to score lower than non-targets."""
+    """Returns the EER as a fraction. It exceeds 0.5 where targets tend to score the lower."""
     scores = np.concatenate([np.ravel(target), np.ravel(nontarget)]).astype(np.float64)
     if not (np.size(target) and np.size(nontarget) and np.isfinite(scores).all()):
         raise ValueError("an EER needs finite scores of both target and non-target trials")
@@ -21,11 +26,12 @@ class Thresholds:
     def __init__(self, scores: Reals, is_target: NDArray[np.bool_]) -> None:
         distinct, rank = np.unique(scores, return_inverse=True)
         self.count = len(distinct)
-        self.cell = rank + self.count * is_target
+        # Each trial's bin in a histogram of the non-targets, followed by one of the targets.
+        self.bins = np.where(is_target, rank + self.count, rank)
 
     def eer(self, weights: Reals) -> float:
-        """For whole-number weights. NaN if either kind of trial has no weight."""
-        weighted = np.bincount(self.cell, weights, 2 * self.count).reshape(2, self.count)
+        """Returns the EER under whole-number weights, or NaN if a kind of trial has none."""
+        weighted = np.bincount(self.bins, weights, 2 * self.count).reshape(2, self.count)
         rejected, misses = weighted.cumsum(axis=1)  # a score at or below the threshold is rejected
         nontargets, targets = rejected[-1], misses[-1]
         if not (nontargets and targets):
@@ -38,5 +44,5 @@ class Thresholds:
 
 
 def folded(percent: float) -> float:
-    """An EER above 50 leaks too, since the attacker can flip the scores."""
+    """Counts an EER above 50 as 100 minus itself, since the attacker can flip the scores."""
     return min(percent, 100 - percent)

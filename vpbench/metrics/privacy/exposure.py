@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vpbench.data.score_files import Indices, Scores
 from vpbench.metrics.privacy.eer import Reals
@@ -10,7 +11,14 @@ from vpbench.metrics.privacy.eer import Reals
 
 @dataclass(frozen=True)
 class Exposed:
-    """The percentage of an enrolled speaker's target `trials` that pass at 1% false accepts."""
+    """How often an attacker recognises one enrolled speaker.
+
+    Attributes:
+        speaker: their id.
+        tpr_at_fpr1: the percentage of their target trials that pass (the true positive rate) at a
+            threshold that accepts at most 1% of the non-target trials (the false positive rate).
+        trials: how many target trials they have.
+    """
 
     speaker: str
     tpr_at_fpr1: float
@@ -18,50 +26,67 @@ class Exposed:
 
 
 def hits_at_fpr1(scores: Scores) -> Reals:
-    """Whether each target trial passes the lowest threshold with at most 1% false accepts."""
-    others = scores.values[~scores.is_target]
-    place = len(others) - 1 - len(others) // 100
-    return np.asarray(scores.values[scores.is_target] > np.partition(others, place)[place], float)
+    """Returns 1 for each target trial that passes at 1% false accepts or fewer, else 0."""
+    nontargets = scores.values[~scores.is_target]
+    index = len(nontargets) - 1 - len(nontargets) // 100
+    threshold = np.partition(nontargets, index)[index]
+    return np.asarray(scores.values[scores.is_target] > threshold, float)
 
 
 def most_exposed(scores: Scores, count: int = 5) -> list[Exposed]:
+    """Returns the speakers who are recognised most often, leaving out those who never are."""
     enrolled = scores.enrol[scores.is_target]
-    trials, hits = np.bincount(enrolled), np.bincount(enrolled, hits_at_fpr1(scores))
-    found = [
-        Exposed(scores.names[i], 100 * hits[i] / trials[i], int(trials[i]))
-        for i in hits.nonzero()[0]
-    ]
-    return sorted(found, key=lambda each: (-each.tpr_at_fpr1, -each.trials, each.speaker))[:count]
+    trials = np.bincount(enrolled)
+    hits = np.bincount(enrolled, hits_at_fpr1(scores))
+    found = []
+    for i in np.flatnonzero(hits):
+        found.append(Exposed(scores.names[i], 100 * hits[i] / trials[i], int(trials[i])))
+    found.sort(key=lambda each: (-each.tpr_at_fpr1, -each.trials, each.speaker))
+    return found[:count]
 
 
 def rank_measures(scores: Scores) -> tuple[float, float] | str:
-    """How often the true speaker is first, as a fraction, and the disclosure in bits; or why not.
+    """Measures where each trial utterance's true speaker ranks among its candidates.
 
     A tie is shared among its ranks. Trial utterances with unlike numbers of candidates have
     separate distributions of ranks.
+
+    Returns:
+        How often the true speaker is first, as a fraction, and what the rank discloses, in bits.
+        If the scores give no ranks, the reason instead.
     """
-    if scores.trial is None:
+    trial = scores.trial
+    if trial is None:
         return "the scores do not name their trial utterances"
-    trial, size = scores.trial, int(scores.trial.max()) + 1
-    targets, candidates = (np.bincount(t, minlength=size) for t in (trial[scores.is_target], trial))
+    utterances = int(trial.max()) + 1
+
+    def per_utterance(mask: NDArray[np.bool_]) -> Indices:
+        return np.bincount(trial[mask], minlength=utterances)
+
+    targets = per_utterance(scores.is_target)
+    candidates = np.bincount(trial)
     if targets.max() > 1:
         return "a trial utterance has several target trials, so it has no one rank"
-    if not (ranked := (targets == 1) & (candidates > 1)).any():
+    ranked = (targets == 1) & (candidates > 1)
+    if not ranked.any():
         return "no trial utterance is compared with both its own speaker and another"
-    true = np.zeros(size)
-    true[trial[scores.is_target]] = scores.values[scores.is_target]
-    masks = scores.values > true[trial], scores.values == true[trial]
-    above, tied = (np.bincount(trial[mask], minlength=size)[ranked] for mask in masks)
+    true_score = np.zeros(utterances)
+    true_score[trial[scores.is_target]] = scores.values[scores.is_target]
+    above = per_utterance(scores.values > true_score[trial])[ranked]
+    tied = per_utterance(scores.values == true_score[trial])[ranked]
     first = disclosure = 0.0
     for count in np.unique(candidates[ranked]).tolist():
-        own = candidates[ranked] == count
-        shares = _rank_shares(above[own], tied[own], count)
-        first += own.mean() * shares[0]
+        has_count = candidates[ranked] == count
+        weight = has_count.mean()
+        shares = _rank_shares(above[has_count], tied[has_count], count)
+        first += weight * shares[0]
         shares = shares[shares > 1e-12]
-        disclosure += own.mean() * (shares @ np.log2(count * shares))
+        disclosure += weight * (shares @ np.log2(count * shares))
     return float(first), max(0.0, float(disclosure))
 
 
-def _rank_shares(above: Indices, tied: Indices, count: int) -> Reals:
-    steps = np.bincount(above, 1 / tied, count + 1) - np.bincount(above + tied, 1 / tied, count + 1)
-    return np.asarray(steps.cumsum()[:count] / len(above))
+def _rank_shares(above: Indices, tied: Indices, candidates: int) -> Reals:
+    """Returns the share of utterances at each rank. Each is spread evenly over its tied ranks."""
+    starts = np.bincount(above, 1 / tied, candidates + 1)
+    ends = np.bincount(above + tied, 1 / tied, candidates + 1)
+    return np.asarray((starts - ends).cumsum()[:candidates] / len(above))

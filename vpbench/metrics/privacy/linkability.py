@@ -1,4 +1,8 @@
-"""Linkability (Gomez-Barrero et al. 2018): the mean over targets of max(0, (LR-1) / (LR+1))."""
+"""Linkability, D_sys (Gomez-Barrero et al. 2018): 0 if scores link nobody, 1 if they link all.
+
+It is the mean over target trials of max(0, (LR-1) / (LR+1)), where LR is the likelihood ratio of
+the trial's score.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +16,7 @@ BIN_COST = 5.0  # the log-likelihood that another bin must gain
 
 
 def d_sys(counts: Counts) -> float:
-    """The larger of two estimates, neither of which depends on the scale of the scores.
+    """Returns the larger of two estimates, neither of which depends on the scale of the scores.
 
     One takes the ratio to rise with the score, and is the sharper where it does. The other chooses
     its own bins, and also finds targets that score low, or at both ends.
@@ -21,15 +25,17 @@ def d_sys(counts: Counts) -> float:
 
 
 def d_sys_vpc(scores: Reals, is_target: NDArray[np.bool_]) -> float:
-    """The challenge's estimate, with its bias: a histogram, and trapezoids over the bin centres."""
+    """Returns the VoicePrivacy Challenge's estimate, with its bias.
+
+    It takes a histogram, and integrates by trapezoids over the centres of the bins.
+    """
     bins = min(int(is_target.sum()) // 10, 100)
     if bins < 2 or scores.min() == scores.max():
         return 0.0
     edges = np.linspace(scores.min(), scores.max(), bins + 1)
-    counts = Counts(
-        *(np.histogram(scores[kind], edges)[0] * 1.0 for kind in (is_target, ~is_target))
-    )
-    terms = _terms(counts)
+    targets, _ = np.histogram(scores[is_target], edges)
+    nontargets, _ = np.histogram(scores[~is_target], edges)
+    terms = _terms(Counts(targets.astype(float), nontargets.astype(float)))
     return float(terms.sum() - (terms[0] + terms[-1]) / 2)
 
 
@@ -38,20 +44,39 @@ def _linkability(counts: Counts) -> float:
 
 
 def _terms(counts: Counts) -> Reals:
-    p, q = counts.shares
-    return np.asarray(p * np.maximum(p - q, 0) / np.maximum(p + q, 1e-300))
+    """Returns what each bin adds to the linkability."""
+    targets, nontargets = counts.shares
+    excess = np.maximum(targets - nontargets, 0)
+    return np.asarray(targets * excess / np.maximum(targets + nontargets, 1e-300))
 
 
 def _best_bins(counts: Counts) -> Counts:
-    """Those with the highest penalised likelihood of the labels, by dynamic programming."""
+    """Finds the bins of highest penalised likelihood of the labels, by dynamic programming."""
+    fine = _quantile_bins(counts)
+    targets_below = np.concatenate([[0], fine.targets.cumsum()])
+    nontargets_below = np.concatenate([[0], fine.nontargets.cumsum()])
+    # For the first `end` fine bins: the best likelihood, and where the bins that reach it start.
+    best = np.zeros(len(targets_below))
+    starts: list[list[int]] = [[]]
+    for end in range(1, len(targets_below)):
+        targets = targets_below[end] - targets_below[:end]
+        nontargets = nontargets_below[end] - nontargets_below[:end]
+        sizes = targets + nontargets
+        likelihoods = (
+            best[:end]
+            + xlogy(targets, targets / sizes)
+            + xlogy(nontargets, nontargets / sizes)
+            - BIN_COST
+        )
+        start = int(likelihoods.argmax())
+        best[end] = likelihoods[start]
+        starts.append([*starts[start], start])
+    return fine.merged(np.array(starts[-1]))
+
+
+def _quantile_bins(counts: Counts) -> Counts:
+    """Merges bins, keeping only the edges on both sides of each kind of trial's quantiles."""
     quantiles = np.linspace(1e-12, 1 - 1e-12, CUTS)
-    at = np.concatenate([np.searchsorted(share.cumsum(), quantiles) for share in counts.shares])
-    cells = counts.merged(np.unique(np.r_[0, at, at + 1].clip(max=len(counts.targets) - 1)))
-    targets, others = (np.r_[0, each.cumsum()] for each in (cells.targets, cells.nontargets))
-    best, starts = np.zeros(len(targets)), [[]] * len(targets)  # type: ignore[var-annotated]
-    for end in range(1, len(targets)):
-        t, n = targets[end] - targets[:end], others[end] - others[:end]
-        gains = best[:end] + xlogy(t, t / (t + n)) + xlogy(n, n / (t + n)) - BIN_COST
-        start = int(gains.argmax())
-        best[end], starts[end] = gains[start], [*starts[start], start]
-    return cells.merged(np.array(starts[-1]))
+    cuts = np.concatenate([np.searchsorted(share.cumsum(), quantiles) for share in counts.shares])
+    starts = np.concatenate([[0], cuts, cuts + 1]).clip(max=len(counts.targets) - 1)
+    return counts.merged(np.unique(starts))

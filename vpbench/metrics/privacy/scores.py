@@ -1,4 +1,4 @@
-"""Every measure of one set of scores."""
+"""Every measure of one set of scores: the equal error rate (EER) and the others."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,12 @@ from vpbench.metrics.privacy.exposure import hits_at_fpr1, rank_measures
 
 @dataclass(frozen=True)
 class ScoreMeasures:
-    """Rates are in percent. `missing` says why a measure has no value."""
+    """The measures of one set of scores, by name.
+
+    Attributes:
+        values: those that could be computed. Rates are in percent.
+        missing: for each of the others, the reason.
+    """
 
     values: dict[str, float]
     missing: dict[str, str]
@@ -36,22 +41,36 @@ def measure_scores(scores: Scores) -> ScoreMeasures:
         "d_sys_vpc": linkability.d_sys_vpc(values, is_target),
         "tpr_at_fpr1": 100 * float(hits_at_fpr1(scores).mean()),
     }
-    if isinstance(ranks := rank_measures(scores), str):
-        return ScoreMeasures(found, dict.fromkeys(("rank1", "rank_disclosure"), ranks))
-    return ScoreMeasures(found | {"rank1": 100 * ranks[0], "rank_disclosure": ranks[1]}, {})
+    ranks = rank_measures(scores)
+    if isinstance(ranks, str):
+        return ScoreMeasures(found, missing={"rank1": ranks, "rank_disclosure": ranks})
+    first, disclosure = ranks
+    found["rank1"] = 100 * first
+    found["rank_disclosure"] = disclosure
+    return ScoreMeasures(found, missing={})
 
 
 def other_estimates(trials: Trials, runs: Sequence[Reals]) -> dict[str, list[Estimate]]:
-    """All but the EER, by group, as the mean over `runs` and with no interval."""
+    """Returns every measure but the EER, for each group of trials and with no interval.
+
+    Args:
+        trials: the comparisons that were scored.
+        runs: for each of the attacker's seeds, a score for every trial. The measures are averaged.
+    """
+    is_target = trials.is_target()
+    enrol, trial = trials.pairs().T
+    by_seed = [Scores(values, is_target, enrol, trial, list(trials.models)) for values in runs]
     found: dict[str, list[Estimate]] = defaultdict(list)
-    is_target, (enrol, trial), names = trials.is_target(), trials.pairs().T, list(trials.models)
     for group, mask in trials.groups().items():
-        each = [measure_scores(Scores(r, is_target, enrol, trial, names).where(mask)) for r in runs]
-        for name in (name for name in each[0].values if name != "eer"):
-            mean = fmean(measures.values[name] for measures in each)
-            found[name].append(Estimate(group, mean, None, None, int(mask.sum())))
+        measures = [measure_scores(scores.where(mask)).values for scores in by_seed]
+        for name in measures[0]:
+            if name != "eer":
+                mean = fmean(values[name] for values in measures)
+                found[name].append(Estimate(group, mean, None, None, int(mask.sum())))
     for estimates in found.values():
-        if len(both := [estimate for estimate in estimates if estimate.group != "all"]) == 2:
-            mean, count = fmean(e.value for e in both), sum(e.n for e in both)
+        genders = [estimate for estimate in estimates if estimate.group != "all"]
+        if len(genders) == 2:
+            mean = fmean(estimate.value for estimate in genders)
+            count = sum(estimate.n for estimate in genders)
             estimates.append(Estimate("mean", mean, None, None, count))
     return found
