@@ -1,4 +1,4 @@
-"""The ranking and each flag, on figures that are set by hand."""
+"""The ranking and each flag, on results that are set by hand."""
 
 import pytest
 
@@ -26,7 +26,7 @@ class Run:
         counts = {"target_trials": 320, "nontarget_trials": 6080, "on_both_sides": 0}
         self.set = EvalMetadata(enrol=side, trial=side, rule="all", hash="", **counts)
         plugin = PluginMetadata(use="x")
-        self.record = RunMetadata(
+        self.metadata = RunMetadata(
             evals={"d": self.set},
             attackers={
                 name: AttackerMetadata(plugin=plugin, trained=name == "semi", encoders=["e"])
@@ -46,24 +46,22 @@ class Run:
             self.values[system, attacker, "unlink_eer"] = value
         self.values[system, "", "wer"] = 15
         audio = {"d": AudioMetadata(utterances=480, silent=0, clipped=0)}
-        self.record.systems[system] = SystemMetadata(plugin=PluginMetadata(use="x"), audio=audio)
-        return self.record.systems[system]
+        self.metadata.systems[system] = SystemMetadata(plugin=PluginMetadata(use="x"), audio=audio)
+        return self.metadata.systems[system]
 
     def drop(self, test):
         self.values = {key: value for key, value in self.values.items() if not test(*key)}
 
-    def evidence(self):
+    def results(self):
         values = self.values | {("a", "semi", name): v for name, v in self.training.items()}
-        figures = [
-            ResultRow(s, "d", a, m, "all", v, None, None, 1) for (s, a, m), v in values.items()
-        ]
-        return DatasetResults(self.record, figures, "d")
+        rows = [ResultRow(s, "d", a, m, "all", v, None, None, 1) for (s, a, m), v in values.items()]
+        return DatasetResults(self.metadata, rows, "d")
 
     def flags(self):
-        return "\n".join([*system_flags(self.evidence(), "a"), *dataset_flags(self.evidence())])
+        return "\n".join([*system_flags(self.results(), "a"), *dataset_flags(self.results())])
 
     def ranks(self):
-        return [(standing.system, standing.rank) for standing in standings(self.evidence())]
+        return [(standing.system, standing.rank) for standing in standings(self.results())]
 
 
 def clear_eer(run, value, *attackers):
@@ -83,12 +81,13 @@ FLAGS = {
     "3 of its 480 outputs are silent": lambda run: setattr(run.system.audio["d"], "silent", 3),
     "3 of its 480 outputs are clipped": lambda run: setattr(run.system.audio["d"], "clipped", 3),
     "intelligibility was not measured": lambda run: run.drop(lambda s, a, m: m == "wer"),
-    "share speakers": lambda run: run.record.overlaps.append("x and y share speakers"),
+    "share speakers": lambda run: run.metadata.overlaps.append("x and y share speakers"),
     "in both enrolment and trials": lambda run: setattr(run.set, "on_both_sides", 1),
     "in-sample": lambda run: setattr(run.system, "in_sample", True),
     "pesq_wb missing for 2": lambda run: run.system.missing.update(d={"pesq_wb": {"short": 2}}),
+    "without declaring it": lambda run: run.metadata.attackers["lazy"].reads.append("gender"),
     "too few trials": lambda run: setattr(run.set, "target_trials", 50),
-    "ranked by pooled EER": lambda run: setattr(run.record.ranking, "group", "mean"),
+    "ranked by pooled EER": lambda run: setattr(run.metadata.ranking, "group", "mean"),
 }
 
 
@@ -98,7 +97,7 @@ def test_each_flag_is_raised_by_its_cause_and_not_without(words):
     assert run.flags() == ""
     FLAGS[words](run)
     assert words in run.flags()
-    assert words in "\n".join(leaderboard_table(run.evidence(), View()).notes)
+    assert words in "\n".join(leaderboard_table(run.results(), View()).notes)
 
 
 def test_targets_and_sources_are_compared_after_allowing_for_chance():
@@ -113,7 +112,7 @@ def test_systems_rank_by_their_strongest_attack_which_is_named():
     run.add("tie", 45, 25)
     run.add("flipped", 90, 45)  # a de-identification EER of 92 is as bad as one of 8
     assert run.ranks() == [("b", 1), ("tie", 1), ("a", 3), ("flipped", 4), ("original", None)]
-    rows = leaderboard_table(run.evidence(), View()).rows
+    rows = leaderboard_table(run.results(), View()).rows
     assert rows[2][1:6] == ["a", "20.0", "semi (unlink)", "42.0 / 40.0", "22.0 / 20.0"]
     assert rows[3][1:4] == ["flipped", "92.0", "lazy (de-id)"]
 
@@ -123,7 +122,7 @@ def test_seeds_on_both_sides_of_50_do_not_average_to_perfect_privacy():
     run.add("a", 45, 45)
     seeds = {"unlink_eer": 50, "unlink_eer_seed1": 30, "unlink_eer_seed2": 70}
     run.values |= {("a", "semi", metric): value for metric, value in seeds.items()}
-    assert run.evidence().strongest("a").ranking_eer == 30
+    assert run.results().strongest("a").ranking_eer == 30
 
 
 @pytest.mark.parametrize(
@@ -141,4 +140,4 @@ def test_an_unproven_system_is_listed_below_the_ranking(change, words):
     assert run.ranks()[:2] == [("a", 1), ("b", 2)]
     change(run)
     assert run.ranks()[:2] == [("b", 1), ("a", None)]
-    assert words in standings(run.evidence())[1].unranked[0]
+    assert words in standings(run.results())[1].unranked[0]

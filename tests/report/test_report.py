@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import vpbench
-from conftest import figure, read_rows
+from conftest import ROOT, figure, read_rows
 from vpbench.csvfile import csv_text, read_csv
 from vpbench.metrics.privacy.eer import eer
 from vpbench.report.tables.table import markdown_text
@@ -74,6 +74,39 @@ def test_a_damaged_or_newer_run_is_refused(project):
     done = project.cli("report", "out", "outt")
     assert done.returncode == 2
     assert "needs a newer vpbench" in done.stderr and "Did you mean 'out'" in done.stderr
+
+
+def test_metrics_is_results_csv_and_figures_is_its_alias():
+    folder = ROOT / "results" / "demo"
+    results = vpbench.load_results(folder)
+    rows = read_csv(folder / "results.csv")
+    assert list(results.metrics) == list(rows[0])
+    assert list(results.metrics.value) == [float(row["value"]) for row in rows]
+    assert results.figures.equals(results.metrics)
+
+
+def test_the_page_is_kept_until_the_code_or_template_that_draws_it_changes(project):
+    copy = project.folder / "copy"
+    shutil.copytree(ROOT / "vpbench", copy / "vpbench")
+    page = project.out / "report.html"
+
+    def run():
+        options = ["--out", "out", "--device", "cpu"]
+        done = project.cli("run", "protocol.yaml", *options, PYTHONPATH=str(copy))
+        assert done.returncode == 0, done.stderr
+
+    run()
+    page.write_text("kept" + page.read_text())
+    run()
+    assert page.read_text().startswith("kept")
+    for name, words in (
+        ("report/html/page.html", "How the run was made"),
+        ("ranking/flags.py", "With few speakers"),
+    ):
+        file = copy / "vpbench" / name
+        file.write_text(file.read_text().replace(words, f"Edited {name}"))
+        run()
+        assert f"Edited {name}" in page.read_text()
 
 
 WORDS = st.text("aA =+-@'\"\t,.*_`<>&|[]()!#\\~$:/é", min_size=1, max_size=12)

@@ -9,26 +9,40 @@ from vpbench.keys import seed_of
 from vpbench.pipeline.plan.system_plan import SystemPlan
 from vpbench.run_folder.paths import path_of
 
-MOST_CLIPS, CLIP_SECONDS = 20, 15
+MOST_CLIPS = 20
+CLIP_SECONDS = 15
 
 
 def clip_files(
     plans: Mapping[str, SystemPlan], failures: Mapping[str, Failure], count: int
 ) -> Iterator[tuple[str, bytes]]:
-    """One each of `count` speakers, chosen by their ids alone, so that runs agree."""
+    """Yields the path in the run's folder, and the content, of each clip.
+
+    A clip is a speaker's first trial utterance. The `count` speakers are chosen by their ids alone,
+    so that systems and runs agree.
+    """
     for system, plan in plans.items():
         for dataset, speech in plan.trial.items():
-            if any(part.audio and part.audio.key in failures for part in speech) or (
-                dataset in plan.audio and plan.audio[dataset].key in failures
-            ):
+            if _has_failed(plan, dataset, failures):
                 continue
-            first = {
-                u.speaker: (part, u) for part in speech[::-1] for u in part.shard.utterances[::-1]
-            }
-            for number, speaker in enumerate(sorted(first, key=seed_of)[:count], 1):
+            first = {}
+            for part in speech:
+                for utterance in part.shard.utterances:
+                    if utterance.speaker not in first:
+                        first[utterance.speaker] = (part, utterance)
+            speakers = sorted(first, key=seed_of)[:count]
+            for number, speaker in enumerate(speakers, 1):
                 part, utterance = first[speaker]
                 clip = next(clip for clip in part.clips("trial") if clip.utterance == utterance)
                 file = io.BytesIO()
                 write_audio(file, clip.excerpt(0, CLIP_SECONDS * SAMPLE_RATE), "FLAC")
                 name = path_of("clips", system, dataset, str(number))
                 yield name.removesuffix(".csv") + ".flac", file.getvalue()
+
+
+def _has_failed(plan: SystemPlan, dataset: str, failures: Mapping[str, Failure]) -> bool:
+    """Whether making or checking the system's audio of an evaluation set failed."""
+    outputs = [part.audio for part in plan.trial[dataset] if part.audio]
+    if dataset in plan.audio:
+        outputs.append(plan.audio[dataset])
+    return any(output.key in failures for output in outputs)

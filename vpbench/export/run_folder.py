@@ -1,7 +1,7 @@
 """Writes a run's folder. It replaces what an earlier run wrote there, and nothing else."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from vpbench.keys import digest
 from vpbench.problems import input_error, join_names
 from vpbench.protocol.schema import CONTROL, ChallengeSummary
 from vpbench.ranking.flags import dataset_flags, system_flags
+from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.results import Format, Results
 from vpbench.report.tables.challenge import summary_text
 from vpbench.run_folder.metadata import RunMetadata
@@ -18,23 +19,32 @@ from vpbench.run_folder.paths import file_name
 from vpbench.run_folder.reading import read_metadata, run_in
 from vpbench.run_folder.resamples import RESAMPLES_FILE, Resamples, packed
 
+PACKAGE = Path(__file__).parent.parent
 PAGE = "report.html"
 SUFFIXES: dict[Format, str] = {"csv": "csv", "latex": "tex", "markdown": "md"}
-OURS = ("results.csv", "timings.csv", "log.txt", "scores", "utterances", "training", "tables")
+#: The names that a run writes in its folder, and so would replace.
+OURS = (
+    "results.csv",
+    "timings.csv",
+    "log.txt",
+    "scores",
+    "utterances",
+    "training",
+    "tables",
+    RESAMPLES_FILE,
+    PAGE,
+    *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values()),
+)
 
 
 def check_run_folder(folder: Path) -> None:
+    """Raises InputError if a run cannot write there, or would replace files that no run wrote."""
     check_writable(folder, "--out")
     if (folder / "run.json").exists():
         read_metadata(folder)
         return
-    names = [
-        *OURS,
-        RESAMPLES_FILE,
-        PAGE,
-        *(f"leaderboard.{suffix}" for suffix in SUFFIXES.values()),
-    ]
-    if taken := [name for name in names if (folder / name).exists()]:
+    taken = [name for name in OURS if (folder / name).exists()]
+    if taken:
         raise input_error(
             f"{folder} is no run's folder, yet holds {join_names(taken)}; choose another --out"
         )
@@ -49,55 +59,100 @@ def claim_run_folder(folder: Path) -> Path:
 
 
 def write_run_folder(folder: Path, run: Gathered, clips: bool) -> Results:
-    metadata, files = run.metadata, dict(run.files)
+    """Writes the run's results, tables and page, and removes what only an earlier run had."""
+    metadata = run.metadata
     results = Results(run_in(folder, metadata, run.figures, Resamples(lambda: run.resamples)))
-    files[RESAMPLES_FILE] = packed(run.resamples)
-    for format, suffix in SUFFIXES.items():
-        files[f"leaderboard.{suffix}"] = results.text(format)
-        for table in results.table_names[1:]:
-            files[f"tables/{file_name(table)}.{suffix}"] = results.text(format, table)
-    if attackers := metadata.protocol.get("challenge_summary"):
-        for system in (
-            name for name, s in metadata.systems.items() if name != CONTROL and not s.failures
-        ):
-            text = summary_text(results._sets, ChallengeSummary(**attackers), system)
-            files[f"challenge/result_for_rank_{file_name(system)}"] = text
-    metadata.figures = len(run.figures)
-    metadata.flags = {
-        e.dataset: {name: [*system_flags(e, name), *dataset_flags(e)] for name in metadata.systems}
-        for e in results._sets
+    files: dict[str, str | bytes | Path] = {
+        **run.files,
+        RESAMPLES_FILE: packed(run.resamples),
+        **_table_files(results),
+        **_challenge_files(results._datasets, metadata),
     }
-    stale = set(read_metadata(folder).files) - {*files, PAGE}
-    metadata.files = sorted({*files, *stale, PAGE} - run.exported)
+    metadata.figures = len(run.figures)
+    metadata.flags = {each.dataset: _flags_by_system(each) for each in results._datasets}
+
+    # Until the end, run.json says that the run is incomplete, and lists the earlier run's files
+    # too. So a run that is cut off is never read, and the next one still clears up after both.
+    names = {*files, PAGE}
+    stale = set(read_metadata(folder).files) - names
+    metadata.files = sorted((names | stale) - run.exported)
     _save(folder, metadata)
     for name, content in files.items():
-        with atomic(folder / name) as temporary:
-            if isinstance(content, Path):
-                shutil.copyfile(content, temporary)
-            else:
-                temporary.write_bytes(content.encode() if isinstance(content, str) else content)
-    for path in (folder / name for name in stale):
-        if path.resolve().is_relative_to(folder.resolve()):
-            path.unlink(missing_ok=True)
-            with suppress(OSError):
-                path.parent.rmdir()
-    metadata.complete, metadata.files = True, sorted({*files, PAGE} - run.exported)
+        _write_file(folder / name, content)
+    _remove_files(folder, stale)
+    metadata.complete = True
+    metadata.files = sorted(names - run.exported)
     _write_page(results, metadata, files, clips)
     _save(folder, metadata)
     return results
 
 
+def _table_files(results: Results) -> dict[str, str]:
+    files = {}
+    for format, suffix in SUFFIXES.items():
+        for table in results.table_names:
+            stem = table if table == "leaderboard" else f"tables/{file_name(table)}"
+            files[f"{stem}.{suffix}"] = results.text(format, table)
+    return files
+
+
+def _challenge_files(datasets: list[DatasetResults], metadata: RunMetadata) -> dict[str, str]:
+    """Returns the VoicePrivacy Challenge's summary of each system, if the protocol asks for it."""
+    attackers = metadata.protocol.get("challenge_summary")
+    if not attackers:
+        return {}
+    files = {}
+    for name, system in metadata.systems.items():
+        if name != CONTROL and not system.failures:
+            text = summary_text(datasets, ChallengeSummary(**attackers), name)
+            files[f"challenge/result_for_rank_{file_name(name)}"] = text
+    return files
+
+
+def _flags_by_system(results: DatasetResults) -> dict[str, list[str]]:
+    return {
+        system: [*system_flags(results, system), *dataset_flags(results)]
+        for system in results.metadata.systems
+    }
+
+
+def _write_file(file: Path, content: str | bytes | Path) -> None:
+    with atomic(file) as temporary:
+        if isinstance(content, Path):
+            shutil.copyfile(content, temporary)
+        elif isinstance(content, str):
+            temporary.write_bytes(content.encode())
+        else:
+            temporary.write_bytes(content)
+
+
+def _remove_files(folder: Path, names: Iterable[str]) -> None:
+    """Removes files, and folders that this leaves empty, but nothing outside `folder`."""
+    for name in names:
+        file = folder / name
+        if file.resolve().is_relative_to(folder.resolve()):
+            file.unlink(missing_ok=True)
+            with suppress(OSError):
+                file.parent.rmdir()
+
+
 def _write_page(
     results: Results, metadata: RunMetadata, files: Mapping[str, object], clips: bool
 ) -> None:
-    """Drawing takes a second or two, so a page that was made of the same is kept."""
-    code = sorted(map(sha256, Path(__file__).parent.glob("*.*")))
-    made_of = [str(files[name]) for name in ("results.csv", "timings.csv")]
-    stamp = f"\n<!-- {digest(code, made_of, metadata.model_dump_json())} -->\n".encode()
+    """Drawing takes a second or two, so a page of the same results and the same code is kept."""
+    inputs = [str(files["results.csv"]), str(files["timings.csv"]), metadata.model_dump_json()]
+    stamp = f"\n<!-- {digest(_source_hashes(), inputs)} -->\n".encode()
     file = results.folder / PAGE
-    if clips or not (file.is_file() and file.read_bytes().endswith(stamp)):
-        with atomic(file) as temporary:
-            temporary.write_bytes(results.html(clips=clips).encode() + stamp)
+    is_current = file.is_file() and file.read_bytes().endswith(stamp)
+    if clips or not is_current:
+        _write_file(file, results.html(clips=clips).encode() + stamp)
+
+
+def _source_hashes() -> list[str]:
+    """Hashes every module and template of vpbench, since the page rests on many of its packages."""
+    files = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.html")]
+    # An editor's lock file may be a link to nowhere.
+    return [sha256(file) for file in sorted(files) if file.is_file()]
 
 
 def _save(folder: Path, metadata: RunMetadata) -> None:

@@ -1,14 +1,18 @@
-"""The reasons to doubt a verdict, in words. docs/metrics.md explains each."""
+"""The flags: reasons to doubt a system's equal error rate (EER), in words.
+
+The manual explains each.
+"""
 
 from collections.abc import Iterator
 
 from vpbench.protocol.schema import CONTROL
-from vpbench.ranking.threat_model import opposed
+from vpbench.ranking.knowledge import undeclared_reads
+from vpbench.ranking.threat_model import optimised_against
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.run_folder.metadata import AttackerMetadata
 
 POOR_CLEAR_EER = 10.0
-FEWEST_SPEAKERS, FEWEST_TARGET_TRIALS = 20, 200
+FEWEST_SPEAKERS = 20
+FEWEST_TARGET_TRIALS = 200
 LEAST_SOURCE_SKILL = 0.1
 
 # What each kind of flag means for the reader.
@@ -23,9 +27,12 @@ UNDERTRAINED = "An attacker whose training fell short overstates privacy."
 TARGETS = "An attacker that follows the target's voice misses the source, and overstates privacy."
 EMPTY = "Privacy is worth nothing if the words are lost."
 PARTIAL = "A figure that leaves utterances out may leave out the worst."
+UNDECLARED = "An attacker that reads more than the audio may not be measuring the voice alone."
 
 
 class Flag(str):
+    """The text of a flag, with the `meaning` that all flags of its kind share."""
+
     meaning: str
 
     @classmethod
@@ -36,13 +43,14 @@ class Flag(str):
 
 
 def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
-    """Those that hold for every system."""
-    facts = results.metadata.evals[results.dataset]
-    if facts.enrol.speakers < FEWEST_SPEAKERS or facts.target_trials < FEWEST_TARGET_TRIALS:
+    """Yields the flags that hold for every system on an evaluation set."""
+    metadata = results.metadata
+    dataset = metadata.evals[results.dataset]
+    if dataset.enrol.speakers < FEWEST_SPEAKERS or dataset.target_trials < FEWEST_TARGET_TRIALS:
         yield Flag.of(
             FEW,
-            f"too few trials for a firm claim: {facts.enrol.speakers} enrolled speakers "
-            f"and {facts.target_trials} target trials",
+            f"too few trials for a firm claim: {dataset.enrol.speakers} enrolled speakers "
+            f"and {dataset.target_trials} target trials",
         )
     clear = results.strongest(CONTROL)
     if clear and clear.ranking_eer > POOR_CLEAR_EER:
@@ -51,104 +59,129 @@ def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
             f"the attackers are poor on clear speech (best EER {clear.ranking_eer:.1f}), "
             "so privacy is probably overstated",
         )
-    if facts.on_both_sides:
-        yield Flag.of(OVERLAP, f"{facts.on_both_sides} recordings are in both enrolment and trials")
-    if results.group != results.metadata.ranking.group:
+    if dataset.on_both_sides:
+        yield Flag.of(
+            OVERLAP, f"{dataset.on_both_sides} recordings are in both enrolment and trials"
+        )
+    if results.group != metadata.ranking.group:
         yield Flag.of(
             POOLED, "ranked by pooled EER, since trials of both genders are needed for their mean"
         )
-    yield from (Flag.of(OVERLAP, text) for text in results.metadata.overlaps)
+    for text in metadata.overlaps:
+        yield Flag.of(OVERLAP, text)
+    for name, attacker in metadata.attackers.items():
+        if attacker.reads:
+            yield Flag.of(UNDECLARED, undeclared_reads(name, attacker.reads))
 
 
 def system_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
+    """Yields the flags of one system on an evaluation set."""
     if system != CONTROL and results.strongest(system):
-        yield from _weak_attack(results, system)
+        yield from _weak_attack_flags(results, system)
+        yield from _in_sample_flags(results, system)
     for name, attacker in results.metadata.attackers.items():
         if system != CONTROL and attacker.trained and not attacker.members:
-            yield from _worse_than_lazy(results, system, name, attacker)
+            yield from _worse_than_lazy_flags(results, system, name)
         if system == CONTROL or attacker.trained:
-            yield from _training(results, system, name)
-    yield from _output(results, system)
+            yield from _training_flags(results, system, name)
+    yield from _output_flags(results, system)
 
 
-def _weak_attack(results: DatasetResults, system: str) -> Iterator[Flag]:
-    metadata, strongest = results.metadata, results.strongest(system)
+def _weak_attack_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
     if not results.strongest(system, trained=True):
         yield Flag.of(
             UNTRAINED,
             "no attacker was trained on its output, so its privacy is probably overstated",
         )
-    faced = [a for name, a in metadata.attackers.items() if results.attack(system, name, "unlink")]
-    encoders = {name for attacker in faced for name in attacker.encoders}
-    if encoders and encoders <= opposed(metadata, system):
+    encoders: set[str] = set()
+    for attack in results.attacks(system, conditions=["unlink"]):
+        encoders.update(results.metadata.attackers[attack.attacker].encoders)
+    if encoders and encoders <= optimised_against(results.metadata, system):
         yield Flag.of(
             WHITE_BOX,
             "it was attacked only through encoders that it was optimised against (white box)",
         )
-    if strongest and (best := results.strongest(CONTROL)) and best.ranking_eer <= POOR_CLEAR_EER:
+    strongest = results.strongest(system)
+    best_on_clear = results.strongest(CONTROL)
+    # If even the best attacker is poor on clear speech, `dataset_flags` says so.
+    if strongest and best_on_clear and best_on_clear.ranking_eer <= POOR_CLEAR_EER:
         clear = results.attack(CONTROL, strongest.attacker, "unlink")
         if clear and clear.ranking_eer > POOR_CLEAR_EER:
             yield Flag.of(
                 POOR,
                 f"its strongest attacker is poor on clear speech (EER {clear.ranking_eer:.1f})",
             )
-    if metadata.systems[system].in_sample:
+
+
+def _in_sample_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
+    metadata = results.metadata.systems[system]
+    if metadata.in_sample:
         yield Flag.of(
             IN_SAMPLE,
             "it was fitted on the attackers' training speakers, so they heard in-sample output",
         )
-    if count := metadata.systems[system].known_speakers.get(results.dataset):
+    if count := metadata.known_speakers.get(results.dataset):
         yield Flag.of(
             IN_SAMPLE,
             f"its weights were trained on {count} of the evaluation speakers, going by their ids",
         )
 
 
-def _worse_than_lazy(
-    results: DatasetResults, system: str, name: str, attacker: AttackerMetadata
-) -> Iterator[Flag]:
+def _worse_than_lazy_flags(results: DatasetResults, system: str, name: str) -> Iterator[Flag]:
+    """A trained attacker should beat an untrained one with the same encoders and purifiers."""
     trained = results.attack(system, name, "unlink")
-    for other, facts in results.metadata.attackers.items():
-        same = (facts.encoders, facts.purifiers) == (attacker.encoders, attacker.purifiers)
-        lazy = results.attack(system, other, "unlink") if same and not facts.trained else None
-        if trained and lazy and trained.ranking_eer > lazy.ranking_eer:
+    if trained is None:
+        return
+    attacker = results.metadata.attackers[name]
+    for lazy in results.attacks(system, trained=False, conditions=["unlink"]):
+        other = results.metadata.attackers[lazy.attacker]
+        alike = other.encoders == attacker.encoders and other.purifiers == attacker.purifiers
+        if alike and trained.ranking_eer > lazy.ranking_eer:
             yield Flag.of(
                 UNDERTRAINED,
-                f"{name} did worse than its lazy counterpart {other} "
+                f"{name} did worse than its lazy counterpart {lazy.attacker} "
                 f"({trained.ranking_eer:.1f} against {lazy.ranking_eer:.1f}): "
                 "its training fell short",
             )
 
 
-def _training(results: DatasetResults, system: str, name: str) -> Iterator[Flag]:
-    def skill(metric: str, chance: str) -> float | None:
-        """0 at chance and 1 with no errors, so that tasks with unlike class counts compare."""
-        ver, guess = (results.figure(system, m, name) for m in (metric, f"{chance}_ver_chance"))
-        return 1 - ver.value / guess.value if ver and guess and guess.value else None
+def _training_flags(results: DatasetResults, system: str, name: str) -> Iterator[Flag]:
+    """Judges an attacker's training by its validation error rate (VER)."""
 
-    if (source := skill("source_ver", "source")) is None:
+    def skill(metric: str, chance_metric: str) -> float | None:
+        """0 at chance and 1 with no errors, so that tasks with unlike class counts compare."""
+        errors = results.row(system, metric, name)
+        chance = results.row(system, chance_metric, name)
+        if errors is None or chance is None or chance.value == 0:
+            return None
+        return 1 - errors.value / chance.value
+
+    source = skill("source_ver", "source_ver_chance")
+    if source is None:
         return
     if source < LEAST_SOURCE_SKILL:
         yield Flag.of(
             UNDERTRAINED,
             f"the training of {name} did not converge: it tells its speakers apart near chance",
         )
-    target = max(skill(m, "target") or 0 for m in ("target_ver", "target_probe_ver"))
-    if target > max(source, LEAST_SOURCE_SKILL):
+    classifier = skill("target_ver", "target_ver_chance") or 0
+    probe = skill("target_probe_ver", "target_ver_chance") or 0
+    if max(classifier, probe) > max(source, LEAST_SOURCE_SKILL):
         yield Flag.of(TARGETS, f"the embeddings of {name} tell targets apart better than sources")
 
 
-def _output(results: DatasetResults, system: str) -> Iterator[Flag]:
-    facts = results.metadata.systems[system]
-    if audio := facts.audio.get(results.dataset):
+def _output_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
+    metadata = results.metadata.systems[system]
+    if audio := metadata.audio.get(results.dataset):
         for state, count in (("silent", audio.silent), ("clipped", audio.clipped)):
             if count:
                 yield Flag.of(EMPTY, f"{count} of its {audio.utterances} outputs are {state}")
     if system != CONTROL and results.strongest(system) and not results.word_errors(system):
         yield Flag.of(EMPTY, "its intelligibility was not measured")
     by_cause: dict[str, list[str]] = {}
-    for metric, reasons in facts.missing.get(results.dataset, {}).items():
-        cause = f"{sum(reasons.values())} utterances ({'; '.join(list(reasons)[:3])})"
+    for metric, reasons in metadata.missing.get(results.dataset, {}).items():
+        first_reasons = "; ".join(list(reasons)[:3])
+        cause = f"{sum(reasons.values())} utterances ({first_reasons})"
         by_cause.setdefault(cause, []).append(metric)
     for cause, metrics in by_cause.items():
         yield Flag.of(PARTIAL, f"{', '.join(metrics)} missing for {cause}")

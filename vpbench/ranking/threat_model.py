@@ -1,28 +1,47 @@
-"""How much a system knew of an attacker: a cell that it was optimised for flatters it.
+"""How much a system knew of an attacker. An attacker that it was optimised against flatters it.
 
-Encoders are compared by their marks, so a second name for one, or a generator from another
-protocol, hides nothing.
+Encoders are compared by their fingerprints (stored as `marks`), so a second name for one, or a
+generator from another protocol, hides nothing.
 """
 
 from vpbench.plugins.fingerprints import SETUP
 from vpbench.run_folder.metadata import RunMetadata
 
-WHITE_BOX, SAME_BACKBONE = "white box", "same backbone"
+#: The system was optimised against the very encoder that the attacker uses.
+WHITE_BOX = "white box"
+#: It was optimised against weights that the attacker's encoder rests on.
+SAME_BACKBONE = "same backbone"
 
 
 def threat_model(metadata: RunMetadata, system: str, attacker: str) -> str:
-    """WHITE_BOX, SAME_BACKBONE, or empty for a black box."""
-    facts = metadata.attackers[attacker]
-    if not facts.trained and not opposed(metadata, system, SETUP).isdisjoint(facts.encoders):
+    """Returns WHITE_BOX, SAME_BACKBONE, or an empty string for a black box."""
+    encoders = set(metadata.attackers[attacker].encoders)
+    trained = metadata.attackers[attacker].trained
+    if not trained and encoders & optimised_against(metadata, system, SETUP):
         return WHITE_BOX
-    return "" if opposed(metadata, system).isdisjoint(facts.encoders) else SAME_BACKBONE
+    if encoders & optimised_against(metadata, system):
+        return SAME_BACKBONE
+    return ""
 
 
-def opposed(metadata: RunMetadata, system: str, kind: str = "") -> set[str]:
-    """The encoders that share a mark of that kind with one that it was optimised against."""
-    if not (plugin := metadata.systems[system].plugin):
+def optimised_against(metadata: RunMetadata, system: str, prefix: str = "") -> set[str]:
+    """Returns the encoders that a system was optimised against, and those that are like them.
+
+    Args:
+        metadata: the run's.
+        system: its name.
+        prefix: two encoders are alike if they share a fingerprint that starts with this.
+    """
+    plugin = metadata.systems[system].plugin
+    if plugin is None:
         return set()
-    named = [metadata.encoders[name] for name in plugin.encoders if name in metadata.encoders]
-    marks = {mark for facts in (plugin, *named) for mark in facts.marks if mark.startswith(kind)}
-    alike = (name for name, facts in metadata.encoders.items() if marks.intersection(facts.marks))
-    return {*plugin.encoders, *alike}
+    fingerprints = set(plugin.marks)
+    for name in plugin.encoders:
+        if name in metadata.encoders:
+            fingerprints.update(metadata.encoders[name].marks)
+    wanted = {fingerprint for fingerprint in fingerprints if fingerprint.startswith(prefix)}
+    found = set(plugin.encoders)
+    for name, encoder in metadata.encoders.items():
+        if wanted.intersection(encoder.marks):
+            found.add(name)
+    return found

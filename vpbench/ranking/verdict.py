@@ -1,83 +1,135 @@
-"""A system's privacy is the lowest EER that any attacker reached, in either condition."""
+"""A system's privacy: the lowest equal error rate (EER) that any attacker reached against it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, takewhile
+from itertools import count
 from statistics import fmean
 
 from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.schema import CONDITIONS
 from vpbench.run_folder.metadata import ResultRow, RunMetadata
 
+#: The word error rate (WER) and character error rate (CER) metrics, the preferred one first.
 ERROR_RATES = ("wer", "cer", "wer_vs_original", "cer_vs_original")
 
 
 @dataclass(frozen=True)
 class Attack:
-    """One attacker's result. It is ranked by `ranking_eer`; `sd` is the spread over its seeds."""
+    """One attacker's result against one system, in one condition.
+
+    Attributes:
+        attacker: its name in the protocol.
+        condition: "deid" (de-identification) or "unlink" (unlinkability).
+        eer: the EER as measured, with its interval.
+        ranking_eer: what the system is ranked by. An EER above 50 counts as 100 minus itself.
+        sd: the standard deviation over the attacker's seeds, if it has several.
+    """
 
     attacker: str
     condition: str
-    figure: ResultRow
+    eer: ResultRow
     ranking_eer: float
     sd: float | None
 
 
 class DatasetResults:
-    """A run's figures on one evaluation set."""
+    """A run's results on one evaluation set.
 
-    def __init__(self, metadata: RunMetadata, figures: Iterable[ResultRow], dataset: str) -> None:
-        self.metadata, self.dataset = metadata, dataset
-        self.figures = {
-            (f.system, f.attacker, f.metric, f.group): f
-            for f in figures
-            if f.dataset in (dataset, "")
+    Attributes:
+        metadata: the whole run's.
+        dataset: the name of the evaluation set.
+        rows: by system, attacker, metric and group. Those of attackers' training belong to no
+            evaluation set, and so are in each.
+        group: the group of trials that systems are ranked by, such as "all" or "mean".
+        metrics: the names of the utility metrics, which have no attacker.
+    """
+
+    def __init__(self, metadata: RunMetadata, rows: Iterable[ResultRow], dataset: str) -> None:
+        self.metadata = metadata
+        self.dataset = dataset
+        self.rows = {
+            (row.system, row.attacker, row.metric, row.group): row
+            for row in rows
+            if row.dataset in (dataset, "")
         }
-        groups = {group for *_, metric, group in self.figures if metric.endswith("_eer")}
+        groups = {row.group for row in self.rows.values() if row.metric.endswith("_eer")}
         self.group = metadata.ranking.group if metadata.ranking.group in groups else "all"
-        self.metrics = list(dict.fromkeys(m for _, attacker, m, _ in self.figures if not attacker))
+        utility = [row.metric for row in self.rows.values() if not row.attacker]
+        self.metrics = list(dict.fromkeys(utility))
 
-    def figure(self, system: str, metric: str, attacker: str = "") -> ResultRow | None:
-        return self.figures.get((system, attacker, metric, "all"))
+    def row(self, system: str, metric: str, attacker: str = "") -> ResultRow | None:
+        """Returns a metric over all speakers, or None if the run lacks it."""
+        return self.rows.get((system, attacker, metric, "all"))
 
     def attack(self, system: str, attacker: str, condition: str) -> Attack | None:
-        def eer(suffix: str) -> ResultRow | None:
-            return self.figures.get((system, attacker, f"{condition}_eer{suffix}", self.group))
+        """Returns the attacker's result, or None if it was not run on the system."""
 
-        if not (figure := eer("")):
+        def find(suffix: str) -> ResultRow | None:
+            return self.rows.get((system, attacker, f"{condition}_eer{suffix}", self.group))
+
+        eer = find("")
+        if eer is None:
             return None
+        by_seed = []
+        for seed in count(1):
+            row = find(f"_seed{seed}")
+            if row is None:
+                break
+            by_seed.append(row.value)
         # Folded seed by seed, or 40 and 60 would pass for a perfect 50.
-        seeds = takewhile(bool, (eer(f"_seed{n}") for n in count(1)))
-        ranking_eer = fmean(folded(f.value) for f in [*filter(None, seeds)] or [figure])
-        return Attack(
-            attacker, condition, figure, ranking_eer, sd.value if (sd := eer("_sd")) else None
-        )
+        ranking_eer = fmean(map(folded, by_seed)) if by_seed else folded(eer.value)
+        sd = find("_sd")
+        return Attack(attacker, condition, eer, ranking_eer, sd.value if sd else None)
+
+    def attacks(
+        self, system: str, trained: bool | None = None, conditions: Sequence[str] = CONDITIONS
+    ) -> list[Attack]:
+        """Returns the attacks on a system.
+
+        Args:
+            system: its name.
+            trained: only attackers that were trained on its output, or only the others.
+            conditions: only attacks in these conditions.
+        """
+        found = []
+        for name, attacker in self.metadata.attackers.items():
+            if trained is not None and attacker.trained != trained:
+                continue
+            for condition in conditions:
+                if attack := self.attack(system, name, condition):
+                    found.append(attack)
+        return found
 
     def strongest(
         self, system: str, trained: bool | None = None, conditions: Sequence[str] = CONDITIONS
     ) -> Attack | None:
-        attacks = (
-            self.attack(system, name, condition)
-            for name, facts in self.metadata.attackers.items()
-            if trained in (None, facts.trained)
-            for condition in conditions
-        )
-        return min(filter(None, attacks), key=lambda attack: attack.ranking_eer, default=None)
+        """Returns the one of `attacks` that leaves the system the least privacy."""
+        attacks = self.attacks(system, trained, conditions)
+        return min(attacks, key=lambda attack: attack.ranking_eer, default=None)
 
     def word_errors(self, system: str) -> ResultRow | None:
-        """Or character errors, in a language without spaces."""
-        return next(filter(None, (self.figure(system, name) for name in ERROR_RATES)), None)
+        """Returns the WER, or the CER in a language without spaces."""
+        for metric in ERROR_RATES:
+            if row := self.row(system, metric):
+                return row
+        return None
 
     def reasons_not_to_rank(self, system: str) -> list[str]:
-        """A missing attack must never improve a rank, and privacy without speech is empty."""
-        facts, ceiling = self.metadata.systems[system], self.metadata.ranking.max_wer
-        reasons = [f"failed: {failure}" for failure in facts.failures]
-        if facts.missed:
-            names = ", ".join(facts.missed)
+        """Returns why the system gets no rank, if anything speaks against one.
+
+        A missing attack must never improve a rank, and privacy without speech is empty.
+        """
+        metadata = self.metadata.systems[system]
+        reasons = [f"failed: {failure}" for failure in metadata.failures]
+        if metadata.missed:
+            names = ", ".join(metadata.missed)
             reasons.append(f"it gave no training speech, so it did not face {names}")
-        if (audio := facts.audio.get(self.dataset)) and audio.silent > audio.utterances / 2:
+        audio = metadata.audio.get(self.dataset)
+        errors = self.word_errors(system)
+        ceiling = self.metadata.ranking.max_wer
+        if audio and audio.silent > audio.utterances / 2:
             reasons.append("its output is silent")
-        elif (errors := self.word_errors(system)) and errors.value > ceiling:
+        elif errors and errors.value > ceiling:
             rate = f"{errors.metric[:3].upper()} {errors.value:.1f}"
             reasons.append(f"unintelligible: {rate} is past the ceiling of {ceiling:g}")
         if not reasons and not self.strongest(system):

@@ -9,6 +9,7 @@ from vpbench.csvfile import csv_text
 from vpbench.files import atomic, check_writable
 from vpbench.problems import Problems, input_error, suggestion
 from vpbench.protocol.layout import BUILT_IN
+from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.html.details import Details
 from vpbench.report.tables.attacks import attacks_table
@@ -26,38 +27,68 @@ from vpbench.run_folder.reading import read_run, read_speeds
 if TYPE_CHECKING:
     import pandas
 
+#: A format in which `Results.text` writes a table.
 Format = Literal["csv", "latex", "markdown"]
 MOST_DECIMALS = 6
 
 
 class Results:
-    """Get one from `vpbench.run` or `vpbench.load_results`."""
+    """The results of a finished run, or of several runs that are ranked together.
+
+    Get one from `vpbench.run` or `vpbench.load_results`, and do not construct it yourself. Rates,
+    such as the equal error rate (EER), are in percent. The system "original" is the control: the
+    speech with no anonymizer.
+
+    Attributes:
+        folder: the run's folder. Of joined runs, it is the first one's.
+    """
 
     def __init__(self, run: Run, view: View | None = None, bands: Sequence[float] = ()) -> None:
-        self.folder, self._run, self._metadata = run.folder, run, run.metadata
-        self._view, self._bands = view or View(), bands or run.metadata.ranking.bands
-        self._sets = [
+        self.folder = run.folder
+        self._run = run
+        self._metadata = run.metadata
+        self._view = view or View()
+        self._bands = bands or run.metadata.ranking.bands
+        self._datasets = [
             DatasetResults(run.metadata, run.figures, dataset) for dataset in run.metadata.evals
         ]
 
     @property
+    def metrics(self) -> "pandas.DataFrame":
+        """Every value that the run measured, a row for each, as in results.csv.
+
+        The columns `system`, `dataset`, `attacker` and `metric` say what was measured. `attacker`
+        is empty for a utility metric, and `dataset` for a result of an attacker's training. `group`
+        is "all", "f", "m", or "mean" for the mean of the two genders. `value` is the result, `low`
+        and `high` bound its 95% interval where it has one, and `n` counts its trials or utterances.
+        """
+        rows = [asdict(row) for row in self._run.figures]
+        return _frame(rows, list(ResultRow.__annotations__))
+
+    @property
     def figures(self) -> "pandas.DataFrame":
-        """results.csv: a row for each figure."""
-        return _frame(list(map(asdict, self._run.figures)), list(ResultRow.__annotations__))
+        """Another name for `metrics`."""
+        return self.metrics
 
     @property
     def leaderboard(self) -> "pandas.DataFrame":
-        """leaderboard.csv: a row for each evaluation set and system."""
-        return _frame(leaderboard_rows(self._sets, self._view), None)
+        """The ranking, with a row for each evaluation set and system, as in leaderboard.csv.
+
+        `privacy_eer` is the EER of the system's strongest `attacker`, and `ranked_as` is what its
+        `rank` follows from: there an EER above 50 counts as 100 minus itself. `status` is "ranked",
+        "unranked" or "control", and `flags` has the reasons to doubt the row.
+        """
+        return _frame(leaderboard_rows(self._datasets, self._view), None)
 
     @property
     def failures(self) -> dict[str, list[str]]:
-        """What went wrong, for each system where something did."""
-        return {name: s.failures for name, s in self._metadata.systems.items() if s.failures}
+        """The error messages of each system that failed. It is empty if none did."""
+        systems = self._metadata.systems
+        return {name: system.failures for name, system in systems.items() if system.failures}
 
     @property
     def table_names(self) -> list[str]:
-        """The tables in the run's folder: leaderboard, attacks, and the protocol's `tables`."""
+        """The tables in the run's folder: "leaderboard", "attacks", and the protocol's `tables`."""
         return [*BUILT_IN, *self._metadata.tables]
 
     def showing(
@@ -69,10 +100,28 @@ class Results:
         intervals: bool | None = None,
         bands: Sequence[float] = (),
     ) -> "Results":
-        """The same results, with their tables laid out as by the flags of `vpbench report`."""
+        """Returns the same results with their tables laid out differently.
+
+        The arguments are the flags of `vpbench report`. They change no rank, and not `metrics`.
+
+        Args:
+            rows: the systems to show. By default, all.
+            columns: the leaderboard's columns, from "privacy", "attacker", "lazy", "trained",
+                "rtf" (the real-time factor), a utility metric such as "wer", or a measure of scores
+                such as "min_cllr".
+            decimals: the decimal places of every value, from 0 to 6. By default, rates have 1 and
+                most others 2.
+            intervals: True gives every value its 95% interval, and False gives none. By default,
+                each table decides.
+            bands: the EERs at which the bands of the table "bands" start. By default, the
+                protocol's.
+
+        Raises:
+            InputError: if a system or column is unknown, or a number is out of range.
+        """
         view = View(rows, columns, decimals, intervals)
-        self._require(rows)
-        check_columns(self._sets, view)
+        self._check_systems(rows)
+        check_columns(self._datasets, view)
         if decimals is not None and not 0 <= decimals <= MOST_DECIMALS:
             raise input_error(f"decimals must be from 0 to {MOST_DECIMALS}")
         if not all(0 < edge <= 50 for edge in bands):
@@ -83,101 +132,168 @@ class Results:
         return shown
 
     def text(self, format: Format, table: str = "leaderboard") -> str:
-        """One of `table_names`, or "bands"."""
-        if format == "csv" and table == "leaderboard":
-            rows = leaderboard_rows(self._sets, self._view)
-            return csv_text(list(rows[0]), (list(row.values()) for row in rows))
-        tables = self._tables(table)
-        if format == "csv" and table in self._metadata.tables:
-            return self._declared(table).csv()
+        """Returns a table as text, for all evaluation sets.
+
+        Args:
+            format: "csv", "latex" or "markdown".
+            table: one of `table_names`, or "bands" for a ranking by word errors within bands of
+                privacy.
+
+        Raises:
+            InputError: if there is no such table, or if `showing` chose columns for one that is
+                not the leaderboard.
+        """
         if format == "csv":
-            by_set = zip(self._metadata.evals, tables, strict=True)
-            return csv_text(
-                ["Set", *tables[0].header], ([s, *r] for s, t in by_set for r in t.rows)
-            )
-        return written(tables, format)
+            return self._csv(table)
+        return written(self._tables(table), format)
 
     def compare(self, first: str, second: str) -> "pandas.DataFrame":
-        """A paired test of two systems, with a row for each evaluation set and metric."""
+        """Tests whether two systems differ, by a paired bootstrap over speakers.
+
+        Args:
+            first: the name of a system.
+            second: the name of the system to subtract from it.
+
+        Returns:
+            A row for each `dataset` and `metric`, where "privacy_eer" is the EER that a system is
+            ranked by. It has the values `first` and `second`, their `difference` with its 95%
+            interval from `low` to `high`, the two-sided p-value `p`, and `differ`, which is true
+            if the interval excludes zero. The last four are empty with too few speakers for a test.
+
+        Raises:
+            InputError: if a system is unknown, or the run's folder lacks resamples.safetensors.
+        """
         return _frame(self._comparisons(first, second), list(Comparison.__annotations__))
 
     def html(self, *, clips: bool = False) -> str:
-        """The report page. With `clips` it holds those of the runs, which identify people."""
+        """Returns the report page: one HTML document that needs no other file and no network.
+
+        Args:
+            clips: whether it holds the run's audio clips. They identify people.
+
+        Raises:
+            InputError: if clips are asked for and the run kept none.
+        """
         from vpbench.report.html.page import page
 
         details = Details(self._run)
-        if clips and not any(details.clip("original", name, 1) for name in self._metadata.evals):
+        if clips and not any(details.clip(CONTROL, name, 1) for name in self._metadata.evals):
             raise input_error(f"{self.folder} holds no clips; run it again with --clips")
         self._add_speeds()
-        others = [self._declared(name).table() for name in self._metadata.tables]
-        return page(self._sets, others, details, self._view, clips)
+        declared = [self._declared(name).table() for name in self._metadata.tables]
+        return page(self._datasets, declared, details, self._view, clips)
 
     def save_figures(self, folder: str | Path) -> list[Path]:
-        """Writes each figure as PDF and PNG, and returns the files."""
+        """Writes each chart of the report page as PDF and as PNG.
+
+        Args:
+            folder: where to write them. It is made if need be.
+
+        Returns:
+            The files that it wrote.
+
+        Raises:
+            InputError: if the folder cannot be written.
+        """
         from vpbench.report.html.charts import charts
 
         check_writable(Path(folder), "--figures")
         files = []
-        for chart in charts(self._sets, Details(self._run), self._view):
+        for chart in charts(self._datasets, Details(self._run), self._view):
             for format in ("pdf", "png"):
-                files.append(Path(folder, f"{chart.name}.{format}"))
-                with atomic(files[-1]) as temporary:
+                file = Path(folder, f"{chart.name}.{format}")
+                with atomic(file) as temporary:
                     temporary.write_bytes(chart.saved(format))
+                files.append(file)
         return files
 
     def _add_speeds(self) -> None:
-        """They stay out of the figures, which are the same in every run."""
+        """Adds each system's real-time factor. results.csv lacks it, as it differs in every run."""
         for system, rtf in read_speeds(self._run).items():
-            for dataset_results in self._sets:
-                figure = ResultRow(system, "", "", "rtf", "all", rtf, None, None, 0)
-                dataset_results.figures.setdefault((system, "", "rtf", "all"), figure)
+            row = ResultRow(system, "", "", "rtf", "all", rtf, None, None, 0)
+            for results in self._datasets:
+                results.rows.setdefault((system, "", "rtf", "all"), row)
 
-    def _require(self, systems: Sequence[str]) -> None:
-        for name in (name for name in systems if name not in self._metadata.systems):
-            raise input_error(
-                f"there is no system {name!r}.{suggestion(name, self._metadata.systems)}"
-            )
+    def _check_systems(self, systems: Sequence[str]) -> None:
+        known = self._metadata.systems
+        for name in systems:
+            if name not in known:
+                raise input_error(f"there is no system {name!r}.{suggestion(name, known)}")
 
     def _comparisons(self, *systems: str) -> list[dict[str, Any]]:
-        self._require(systems)
-        return [
-            asdict(row) for e in self._sets for row in comparisons(e, self._run.resamples, systems)
-        ]
+        self._check_systems(systems)
+        rows = []
+        for results in self._datasets:
+            rows += [asdict(row) for row in comparisons(results, self._run.resamples, systems)]
+        return rows
 
     def _comparison_tables(self, *systems: str) -> list[Table]:
-        self._require(systems)
-        return [comparison_table(e, self._run.resamples, systems, self._view) for e in self._sets]
+        self._check_systems(systems)
+        return [
+            comparison_table(results, self._run.resamples, systems, self._view)
+            for results in self._datasets
+        ]
 
     def _declared(self, name: str) -> DeclaredTable:
-        sets = {dataset_results.dataset: dataset_results for dataset_results in self._sets}
-        return DeclaredTable(name, self._metadata, sets, self._run.resamples, self._view)
+        return DeclaredTable(name, self._datasets, self._run.resamples, self._view)
 
-    def _tables(self, table: str = "leaderboard") -> list[Table]:
-        if table not in (known := [*self.table_names, "bands"]):
+    def _check_table(self, table: str) -> None:
+        known = [*self.table_names, "bands"]
+        if table not in known:
             raise input_error(f"{self.folder} has no table {table!r}.{suggestion(table, known)}")
         if self._view.columns and table != "leaderboard":
             raise input_error("only the leaderboard's columns can be chosen")
+
+    def _tables(self, table: str = "leaderboard") -> list[Table]:
+        """Returns a declared table, or a built-in one for each evaluation set."""
+        self._check_table(table)
         if table in self._metadata.tables:
             return [self._declared(table).table()]
         if table == "bands":
-            return [
-                bands_table(dataset_results, self._bands, self._view)
-                for dataset_results in self._sets
-            ]
-        make = {"leaderboard": leaderboard_table, "attacks": attacks_table}[table]
-        return [make(dataset_results, self._view) for dataset_results in self._sets]
+            return [bands_table(results, self._bands, self._view) for results in self._datasets]
+        if table == "attacks":
+            return [attacks_table(results, self._view) for results in self._datasets]
+        return [leaderboard_table(results, self._view) for results in self._datasets]
+
+    def _csv(self, table: str) -> str:
+        self._check_table(table)
+        if table == "leaderboard":
+            rows = leaderboard_rows(self._datasets, self._view)
+            return csv_text(list(rows[0]), [list(row.values()) for row in rows])
+        if table in self._metadata.tables:
+            return self._declared(table).csv()
+        tables = self._tables(table)
+        lines = []
+        for dataset, part in zip(self._metadata.evals, tables, strict=True):
+            lines += [[dataset, *row] for row in part.rows]
+        return csv_text(["Set", *tables[0].header], lines)
 
 
 def written(tables: Sequence[Table], format: str) -> str:
-    return "\n".join(map({"latex": Table.latex, "markdown": Table.markdown}[format], tables))
+    """Returns the tables one after another, as "latex" or "markdown"."""
+    write = {"latex": Table.latex, "markdown": Table.markdown}[format]
+    return "\n".join(write(table) for table in tables)
 
 
 def load_results(folder: str | Path, *others: str | Path) -> Results:
-    """Opens a run's folder, or joins several into one ranking.
+    """Opens the folder of a finished run, or joins several runs into one ranking.
 
-    Raises InputError if one is no run's or is damaged, or if their trials or attackers differ.
+    It loads no plugin and no model, so it works without the code that made the run.
+
+    Args:
+        folder: a folder that `vpbench.run` wrote.
+        *others: more such folders, whose systems are ranked together with the first one's. If two
+            different systems have one name, the later one gets its folder's name in brackets.
+
+    Returns:
+        The results of all the runs.
+
+    Raises:
+        InputError: if a folder is not a run's, is unfinished or is damaged, or if the runs differ
+            in their trials, attackers or metrics, so that one ranking would be unfair.
     """
-    runs, problems = [], Problems()
+    runs = []
+    problems = Problems()
     for each in (folder, *others):
         with problems.collect():
             runs.append(read_run(Path(each)))

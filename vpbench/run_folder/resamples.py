@@ -1,4 +1,4 @@
-"""Each figure's value in each resample of the speakers, from which differences get intervals."""
+"""Each result in each bootstrap resample of the speakers, from which differences get intervals."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,11 @@ RESAMPLES_FILE = "resamples.safetensors"
 
 
 class Resamples:
-    """`load` is called only if a difference is asked for."""
+    """A run's resampled values, which are loaded when they are first needed.
+
+    Attributes:
+        load: returns the values of each result that has an interval, one for each resample.
+    """
 
     def __init__(self, load: Callable[[], Mapping[ResultRow, Array]]) -> None:
         self.load = cache(load)
@@ -25,8 +29,12 @@ class Resamples:
     def difference(
         self, first: ResultRow, second: ResultRow
     ) -> tuple[float, float | None, float | None]:
-        """With its bounds, if both have some. All systems and attackers share the resamples."""
-        value, resamples = round(first.value - second.value, 6), self.load()
+        """Returns the first minus the second, and its 95% interval if both have resamples.
+
+        The interval is paired, since all systems and attackers share the resampled speakers.
+        """
+        value = round(first.value - second.value, 6)
+        resamples = self.load()
         if first not in resamples or second not in resamples:
             return value, None, None
         low, high = interval(resamples[first].astype(float) - resamples[second])
@@ -34,17 +42,20 @@ class Resamples:
 
 
 def packed(resamples: Mapping[ResultRow, Array]) -> bytes:
-    return save({_name(figure): values for figure, values in resamples.items()})
+    """Returns the content of RESAMPLES_FILE."""
+    return save({_stored_name(row): values for row, values in resamples.items()})
 
 
-def unpacked(folder: Path, figures: Sequence[ResultRow]) -> dict[ResultRow, Array]:
+def unpacked(folder: Path, rows: Sequence[ResultRow]) -> dict[ResultRow, Array]:
+    """Reads a run's RESAMPLES_FILE, and returns the values of those rows that it has."""
+    file = folder / RESAMPLES_FILE
     try:
-        stored = load_file(folder / RESAMPLES_FILE)
+        stored = load_file(file)
     except (OSError, SafetensorError) as error:
         message = f"a difference needs this file as the run wrote it ({error}); run it again"
-        raise input_error(message, SourceLocation(str(folder / RESAMPLES_FILE))) from None
-    return {figure: stored[name] for figure in figures if (name := _name(figure)) in stored}
+        raise input_error(message, SourceLocation(str(file))) from None
+    return {row: stored[_stored_name(row)] for row in rows if _stored_name(row) in stored}
 
 
-def _name(figure: ResultRow) -> str:
-    return json.dumps(list(vars(figure).values())[:5])
+def _stored_name(row: ResultRow) -> str:
+    return json.dumps([row.system, row.dataset, row.attacker, row.metric, row.group])

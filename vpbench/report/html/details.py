@@ -1,4 +1,4 @@
-"""Reads the finer records of a run's folder. Any may be absent, as in a folder from git."""
+"""Reads the files that only the page needs. Any may be absent, as in a folder from git."""
 
 from functools import cache
 from pathlib import Path
@@ -11,23 +11,32 @@ from vpbench.run_folder.paths import path_of
 
 
 class Details:
+    """The score files, training logs and clips of a run, read from each system's own folder."""
+
     def __init__(self, run: Run) -> None:
         self.origins = run.origins
         self.strongest_scores = cache(self._strongest_scores)
 
     def _strongest_scores(self, results: DatasetResults, system: str) -> Scores | None:
-        """Under the attacker's first seed."""
-        if not (attack := results.strongest(system)):
+        """Returns the scores of the system's strongest attack, under the attacker's first seed."""
+        attack = results.strongest(system)
+        if attack is None:
             return None
-        names = [results.dataset, attack.attacker, attack.condition]
-        file = self._file("scores", system, *names, *["seed1"] * (attack.sd is not None))
+        parts = [results.dataset, attack.attacker, attack.condition]
+        if attack.sd is not None:
+            parts.append("seed1")
+        file = self._file("scores", system, *parts)
         return read_scores(file) if file.is_file() else None
 
     def epochs(self, system: str, attacker: str) -> list[dict[str, str]]:
+        """Returns the attacker's training log on the system: a row for each seed and epoch."""
         file = self._file("training", system, attacker)
-        return [row for row in read_csv(file) if row.get("epoch")] if file.is_file() else []
+        if not file.is_file():
+            return []
+        return [row for row in read_csv(file) if row.get("epoch")]
 
     def clip(self, system: str, dataset: str, number: int) -> Path | None:
+        """Returns the file of one of the system's clips, which are numbered from 1."""
         file = self._file("clips", system, dataset, str(number)).with_suffix(".flac")
         return file if file.is_file() else None
 

@@ -1,25 +1,35 @@
-"""The table of every attacker against every system."""
+"""The table of every attacker's equal error rates (EERs) against every system."""
 
 from vpbench.protocol.schema import CONDITIONS
+from vpbench.ranking.knowledge import knowledge_notes
 from vpbench.ranking.threat_model import threat_model
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.leaderboard import label, title
+from vpbench.report.tables.leaderboard import label, run_notes, title
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 
 
 def attacks_table(results: DatasetResults, view: View) -> Table:
+    metadata = results.metadata
     header = ["System", "Attacker", "Trained on", "De-identification EER", "Unlinkability EER"]
-    table = Table(title(results), header, "lllrr")
-    table.notes += filter(None, [results.metadata.note])
+    table = Table(title(results), header, "lllrr", notes=run_notes(metadata))
     table.notes.append("In percent, with 95% intervals over speakers, and ± over attacker seeds.")
-    for system, facts in results.metadata.systems.items():
-        for name, attacker in results.metadata.attackers.items() if view.shows(system) else ():
-            cells = [view.attack(results.attack(system, name, c)) for c in CONDITIONS]
-            if name in facts.not_applicable:
-                cells = ["not applicable"] * 2
-            heard = "its output" if attacker.trained else "original"
-            if shared := threat_model(results.metadata, system, name):
-                heard += f" ({shared})"
-            table.rows.append([label(system), name, heard, *cells])
+    table.notes += knowledge_notes(metadata, metadata.attackers)
+    for system in metadata.systems:
+        if view.shows(system):
+            table.rows += [_row(results, system, name, view) for name in metadata.attackers]
     return table
+
+
+def _row(results: DatasetResults, system: str, attacker: str, view: View) -> list[str]:
+    metadata = results.metadata
+    trained_on = "its output" if metadata.attackers[attacker].trained else "original"
+    if model := threat_model(metadata, system, attacker):
+        trained_on += f" ({model})"
+    row = [label(system), attacker, trained_on]
+    for condition in CONDITIONS:
+        if attacker in metadata.systems[system].not_applicable:
+            row.append("not applicable")
+        else:
+            row.append(view.attack_text(results.attack(system, attacker, condition)))
+    return row

@@ -1,38 +1,69 @@
-"""The challenge's kind of ranking: by intelligibility, within bands of privacy."""
+"""The VoicePrivacy Challenge's kind of ranking: by intelligibility, within bands of privacy.
 
+A band is a range of the equal error rate (EER).
+"""
+
+import math
 from collections.abc import Sequence
-from itertools import groupby
 
 from vpbench.protocol.schema import CONTROL
-from vpbench.ranking.flags import dataset_flags
-from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.leaderboard import Standing, standing_notes, standings, title
+from vpbench.ranking.knowledge import knowledge_notes
+from vpbench.ranking.verdict import Attack, DatasetResults
+from vpbench.report.tables.leaderboard import (
+    dataset_notes,
+    run_notes,
+    standing_notes,
+    standings,
+    title,
+)
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 
+HEADER = ("Band of EER", "#", "System", "Privacy EER ↑", "Word or character errors ↓")
+ERRORS_COLUMN = 4
 
-def bands_table(results: DatasetResults, bands: Sequence[float], view: View) -> Table:
-    def band(standing: Standing) -> float:
-        assert standing.attack
-        return max((edge for edge in bands if standing.attack.ranking_eer >= edge), default=0)
 
-    header = ["Band of EER", "#", "System", "Privacy EER ↑", "Word or character errors ↓"]
-    table = Table(title(results), header, "lllrr")
-    table.notes += filter(None, [results.metadata.note])
+def bands_table(results: DatasetResults, edges: Sequence[float], view: View) -> Table:
+    """Returns the ranked systems band by band. `edges` are the EERs at which a band starts."""
+    metadata = results.metadata
+    table = Table(title(results), list(HEADER), "lllrr", notes=run_notes(metadata))
     table.notes.append("In percent. Within a band of privacy, fewer errors rank higher.")
-    table.notes += [f"All systems: {flag}." for flag in dataset_flags(results)]
-    everyone = [standing for standing in standings(results) if standing.system != CONTROL]
-    for edge, members in groupby((s for s in everyone if s.rank), band):
-        top = min((other for other in bands if other > edge), default=None)
-        name = f"{edge:g} or more" if top is None else f"{edge:g} to {top:g}"
-        own = {standing.system: standing for standing in members}
-        errors = {system: f.value for system in own if (f := results.word_errors(system))}
-        for system in filter(view.shows, sorted(own, key=lambda s: errors.get(s, float("inf")))):
-            rank = 1 + sum(e < errors[system] for e in errors.values()) if system in errors else "-"
-            if rank == 1 and len(errors) > 1:
-                table.bold.add((len(table.rows), 4))
-            figures = view.attack(own[system].attack), view.figure(results.word_errors(system))
-            table.rows.append([name, str(rank), system, *figures])
-    for standing in (standing for standing in everyone if view.shows(standing.system)):
-        table.notes += standing_notes(results, standing)
+    table.notes += knowledge_notes(metadata, metadata.attackers)
+    table.notes += dataset_notes(results)
+    bands: dict[str, dict[str, Attack]] = {}
+    for standing in standings(results):
+        if standing.rank and standing.attack:
+            name = _band_name(standing.attack.ranking_eer, edges)
+            bands.setdefault(name, {})[standing.system] = standing.attack
+        if standing.system != CONTROL and view.shows(standing.system):
+            table.notes += standing_notes(results, standing)
+    for name, attacks in bands.items():
+        _add_band(table, name, attacks, results, view)
     return table
+
+
+def _band_name(eer: float, edges: Sequence[float]) -> str:
+    bottom = max((edge for edge in edges if edge <= eer), default=0)
+    top = min((edge for edge in edges if edge > bottom), default=None)
+    return f"{bottom:g} or more" if top is None else f"{bottom:g} to {top:g}"
+
+
+def _add_band(
+    table: Table, name: str, attacks: dict[str, Attack], results: DatasetResults, view: View
+) -> None:
+    """Adds a row for each system in `attacks`, which has the strongest attack on each."""
+    errors = {}
+    for system in attacks:
+        if row := results.word_errors(system):
+            errors[system] = row.value
+    for system in sorted(attacks, key=lambda system: errors.get(system, math.inf)):
+        if not view.shows(system):
+            continue
+        rank = None
+        if system in errors:
+            rank = 1 + sum(other < errors[system] for other in errors.values())
+        if rank == 1 and len(errors) > 1:
+            table.bold.add((len(table.rows), ERRORS_COLUMN))
+        privacy = view.attack_text(attacks[system])
+        utility = view.value_text(results.word_errors(system))
+        table.rows.append([name, str(rank or "-"), system, privacy, utility])

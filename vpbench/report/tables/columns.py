@@ -1,6 +1,6 @@
-"""The columns that a leaderboard can have."""
+"""The columns that a leaderboard can have: equal error rates (EERs) and other metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from vpbench.problems import input_error, suggestion
@@ -12,80 +12,97 @@ from vpbench.report.tables.wording import ARROWS, direction, name_of
 from vpbench.run_folder.metadata import ResultRow
 
 CONDITION_NAMES = {"deid": "de-id", "unlink": "unlink"}
-SIDES = {"lazy": False, "trained": True}
+#: The column for each kind of attacker, and whether that kind trains on the system's output.
+ATTACKER_KINDS = {"lazy": False, "trained": True}
 CSV_ONLY = ("pesq_nb",)  # pesq_raw is the same judgement on another scale
+#: The measures of an attacker's scores. A column shows their least private value over all attacks.
 WORST_CASE = tuple(name for name in OF_SCORES if not name.startswith("eer"))
 
 
 @dataclass(frozen=True)
 class Column:
-    """`cell` gives a system's text and the value to sort by. `better` is as `direction` gives."""
+    """A column of the leaderboard.
+
+    Attributes:
+        key: its name in `--columns`.
+        name: its name for the reader.
+        direction: 1 if higher is better for the anonymizer, -1 if lower is, else 0.
+        cell: gives a system's text, and the value to sort by.
+    """
 
     key: str
     name: str
-    better: int
+    direction: int
     cell: Callable[[str], tuple[str, float | None]]
 
     @property
     def header(self) -> str:
-        return self.name + ARROWS[self.better]
+        return self.name + ARROWS[self.direction]
 
 
 def columns(results: DatasetResults, view: View) -> list[Column]:
-    kinds = {facts.trained for facts in results.metadata.attackers.values()}
-    usual = ["privacy", "attacker", *(side for side, trained in SIDES.items() if trained in kinds)]
-    usual += [metric for metric in results.metrics if metric not in CSV_ONLY]
-    return [_column(key, results, view) for key in view.columns or usual]
+    """Returns the columns that the reader chose, or else the usual ones."""
+    return [_column(key, results, view) for key in view.columns or _usual_keys(results)]
 
 
-def check_columns(sets: list[DatasetResults], view: View) -> None:
-    known = [
-        "privacy",
-        "attacker",
-        *SIDES,
-        *(m for e in sets for m in e.metrics),
-        *WORST_CASE,
-        "rtf",
-    ]
-    for key in (key for key in view.columns if key not in known):
-        raise input_error(f"the leaderboard has no column {key!r}.{suggestion(key, known)}")
+def check_columns(datasets: Sequence[DatasetResults], view: View) -> None:
+    """Raises InputError if the reader chose a column that no evaluation set has."""
+    known = ["privacy", "attacker", *ATTACKER_KINDS]
+    for results in datasets:
+        known += results.metrics
+    known += [*WORST_CASE, "rtf"]
+    for key in view.columns:
+        if key not in known:
+            raise input_error(f"the leaderboard has no column {key!r}.{suggestion(key, known)}")
 
 
-def figure_of(key: str, results: DatasetResults, system: str) -> ResultRow | None:
-    """For a measure of scores, the least private over all attackers and both conditions."""
+def metric_row(key: str, results: DatasetResults, system: str) -> ResultRow | None:
+    """Returns the result that a metric's column shows for a system."""
     if key not in WORST_CASE or key in results.metrics:
-        return results.figure(system, key)
-    found = (
-        results.figures.get((system, attacker, f"{condition}_{key}", results.group))
-        for attacker in results.metadata.attackers
-        for condition in CONDITIONS
-    )
-    return min(filter(None, found), key=lambda f: direction(key) * f.value, default=None)
+        return results.row(system, key)
+    rows = []
+    for attacker in results.metadata.attackers:
+        for condition in CONDITIONS:
+            if row := results.rows.get((system, attacker, f"{condition}_{key}", results.group)):
+                rows.append(row)
+    return min(rows, key=lambda row: direction(key) * row.value, default=None)
+
+
+def _usual_keys(results: DatasetResults) -> list[str]:
+    keys = ["privacy", "attacker"]
+    for kind, trained in ATTACKER_KINDS.items():
+        if any(attacker.trained == trained for attacker in results.metadata.attackers.values()):
+            keys.append(kind)
+    return keys + [metric for metric in results.metrics if metric not in CSV_ONLY]
 
 
 def _column(key: str, results: DatasetResults, view: View) -> Column:
-    def privacy(system: str) -> tuple[str, float | None]:
+    def privacy_cell(system: str) -> tuple[str, float | None]:
         attack = results.strongest(system)
-        return view.attack(attack), attack.ranking_eer if attack else None
+        return view.attack_text(attack), attack.ranking_eer if attack else None
 
-    def attacker(system: str) -> tuple[str, None]:
-        if not (attack := results.strongest(system)):
+    def attacker_cell(system: str) -> tuple[str, None]:
+        attack = results.strongest(system)
+        if attack is None:
             return "", None
-        condition = "" if system == CONTROL else f" ({CONDITION_NAMES[attack.condition]})"
-        return attack.attacker + condition, None
+        if system == CONTROL:  # both conditions are the same for it
+            return attack.attacker, None
+        return f"{attack.attacker} ({CONDITION_NAMES[attack.condition]})", None
 
-    def side(system: str) -> tuple[str, float | None]:
-        pair = [results.strongest(system, SIDES[key], [condition]) for condition in CONDITIONS]
-        text = " / ".join(view.figure(best.figure if best else None) for best in pair)
-        return text, min((best.ranking_eer for best in pair if best), default=None)
+    def kind_cell(system: str) -> tuple[str, float | None]:
+        trained = ATTACKER_KINDS[key]
+        pair = [results.strongest(system, trained, [condition]) for condition in CONDITIONS]
+        strongest = results.strongest(system, trained)
+        return view.pair_text(pair), strongest.ranking_eer if strongest else None
 
-    def measure(system: str) -> tuple[str, float | None]:
-        figure = figure_of(key, results, system)
-        return view.figure(figure), figure.value if figure else None
+    def metric_cell(system: str) -> tuple[str, float | None]:
+        row = metric_row(key, results, system)
+        return view.value_text(row), row.value if row else None
 
-    if key in SIDES:
-        return Column(key, key.capitalize(), 1, side)
-    return {
-        "privacy": Column(key, "Privacy EER", 1, privacy),
-        "attacker": Column(key, "Strongest attacker", 0, attacker),
-    }.get(key) or Column(key, name_of(key), direction(key), measure)
+    if key == "privacy":
+        return Column(key, "Privacy EER", 1, privacy_cell)
+    if key == "attacker":
+        return Column(key, "Strongest attacker", 0, attacker_cell)
+    if key in ATTACKER_KINDS:
+        return Column(key, key.capitalize(), 1, kind_cell)
+    return Column(key, name_of(key), direction(key), metric_cell)

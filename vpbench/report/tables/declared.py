@@ -1,6 +1,6 @@
-"""Fills a table that the protocol lays out."""
+"""Fills a table that the protocol lays out under `tables`. EER is the equal error rate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,16 +9,18 @@ from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.layout import EERS, SCORE_METRICS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.flags import dataset_flags
+from vpbench.ranking.knowledge import knowledge_notes
 from vpbench.ranking.threat_model import SAME_BACKBONE, WHITE_BOX, threat_model
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 from vpbench.report.tables.wording import brackets, decimals, name_of, number
-from vpbench.run_folder.metadata import ResultRow, RunMetadata
+from vpbench.run_folder.metadata import ResultRow
 from vpbench.run_folder.resamples import Resamples
 
-MARKS = {WHITE_BOX: "*", SAME_BACKBONE: "+"}
-MARK_NOTES = {
+#: The symbol that follows a value under each threat model, and the note that explains it.
+SYMBOLS = {WHITE_BOX: "*", SAME_BACKBONE: "+"}
+SYMBOL_NOTES = {
     WHITE_BOX: "* White box: the system was optimised against this very encoder.",
     SAME_BACKBONE: "+ Same backbone: it was optimised against weights that this encoder rests on.",
 }
@@ -26,6 +28,8 @@ MARK_NOTES = {
 
 @dataclass(frozen=True)
 class Value:
+    """One number in a cell, with its 95% interval. What the run lacks is None."""
+
     metric: str
     value: float | None = None
     low: float | None = None
@@ -34,109 +38,144 @@ class Value:
 
 @dataclass(frozen=True)
 class Cell:
-    """`selector` has every key but the attacker filled in."""
+    """A cell of a declared table.
+
+    Attributes:
+        selector: what it shows, with the system and the evaluation set filled in.
+        values: one for each of its metrics.
+        threat_model: WHITE_BOX, SAME_BACKBONE, or empty for a black box.
+    """
 
     selector: Selector
     values: list[Value]
-    access: str
+    threat_model: str
 
 
 class DeclaredTable:
-    """`sets` has the run's figures by evaluation set."""
+    """One of the protocol's `tables`, filled with a run's results.
+
+    A row or column that names something which the run lacks is left out.
+    """
 
     def __init__(
-        self,
-        name: str,
-        metadata: RunMetadata,
-        sets: Mapping[str, DatasetResults],
-        resamples: Resamples,
-        view: View,
+        self, name: str, datasets: Sequence[DatasetResults], resamples: Resamples, view: View
     ) -> None:
-        self.name, self.metadata, self.sets, self.resamples, self.view = (
-            name,
-            metadata,
-            sets,
-            resamples,
-            view,
-        )
-        chosen = {"decimals": view.decimals, "intervals": view.intervals}
-        changes = {key: value for key, value in chosen.items() if value is not None}
-        self.layout = metadata.tables[name].model_copy(update=changes)
-        self.rows, self.columns = self._lines(self.layout.rows), self._lines(self.layout.columns)
+        self.name = name
+        self.metadata = datasets[0].metadata
+        self.datasets = {results.dataset: results for results in datasets}
+        self.resamples = resamples
+        self.view = view
+        self.layout = self.metadata.tables[name]
+        if view.decimals is not None:
+            self.layout = self.layout.model_copy(update={"decimals": view.decimals})
+        if view.intervals is not None:
+            self.layout = self.layout.model_copy(update={"intervals": view.intervals})
+        self.rows = self._lines(self.layout.rows)
+        self.columns = self._lines(self.layout.columns)
         self.cells = [[self._cell(row, column) for column in self.columns] for row in self.rows]
 
     def table(self) -> Table:
+        """Returns the table for reading, with its notes."""
         header = ["", *map(_label, self.columns)]
         title = self.layout.title or f"{self.metadata.name}: {self.name}"
-        table = Table(title, header, "l".ljust(len(header), "r"))
+        table = Table(title, header, "l" + "r" * len(self.columns))
         for row, cells in zip(self.rows, self.cells, strict=True):
-            table.rows.append([_label(row), *(_text(cell, self.layout) for cell in cells)])
-        table.notes += dict.fromkeys(filter(None, self._notes()))
+            texts = [_cell_text(cell, self.layout) for cell in cells]
+            table.rows.append([_label(row), *texts])
+        table.notes += [note for note in dict.fromkeys(self._notes()) if note]
         return table
 
     def csv(self) -> str:
-        """Numbers only, so each of the metrics that stand side by side has a line."""
-        fields = ("value", "low", "high") if self.layout.intervals else ("value",)
-        labels = [_label(column) for column in self.columns]
-        header = [f"{label} {field}".removesuffix(" value") for label in labels for field in fields]
+        """Returns the table as numbers, so each of the metrics that share a cell has a line."""
+        header = ["row", "metric"]
+        for label in map(_label, self.columns):
+            header.append(label)
+            if self.layout.intervals:
+                header += [f"{label} low", f"{label} high"]
+        header += ["white_box", "same_backbone"]
         lines = []
         for row, cells in zip(self.rows, self.cells, strict=True):
-            marked = [
-                "; ".join(n for n, cell in zip(labels, cells, strict=True) if cell.access == kind)
-                for kind in MARKS
-            ]
-            for i in range(max((len(cell.values) for cell in cells), default=0)):
-                values = [cell.values[i] if i < len(cell.values) else Value("") for cell in cells]
-                metrics = "; ".join(dict.fromkeys(value.metric for value in values if value.metric))
-                numbers = [getattr(value, field) for value in values for field in fields]
-                lines.append([_label(row), metrics, *numbers, *marked])
-        return csv_text(["row", "metric", *header, "white_box", "same_backbone"], lines)
+            most_metrics = max((len(cell.values) for cell in cells), default=0)
+            lines += [self._csv_line(row, cells, index) for index in range(most_metrics)]
+        return csv_text(header, lines)
+
+    def _csv_line(self, row: Line, cells: Sequence[Cell], index: int) -> list[object]:
+        """Returns the value at `index` of each cell, and the columns under each threat model."""
+        metrics: list[str] = []
+        numbers = []
+        labels: dict[str, list[str]] = {WHITE_BOX: [], SAME_BACKBONE: []}
+        for column, cell in zip(self.columns, cells, strict=True):
+            value = cell.values[index] if index < len(cell.values) else Value("")
+            if value.metric and value.metric not in metrics:
+                metrics.append(value.metric)
+            numbers.append(value.value)
+            if self.layout.intervals:
+                numbers += [value.low, value.high]
+            if cell.threat_model:
+                labels[cell.threat_model].append(_label(column))
+        return [_label(row), "; ".join(metrics), *numbers, *map("; ".join, labels.values())]
 
     def _lines(self, lines: Lines) -> list[Line]:
         if lines == "systems":
             lines = [Line(system=name) for name in self.metadata.systems]
         elif lines == "attackers":
             lines = [Line(attacker=name) for name in self.metadata.attackers]
-        return [line for line in lines if self._is_in_run(line.over(self.layout))]
+        return [line for line in lines if self._is_shown(line.over(self.layout))]
+
+    def _is_shown(self, selector: Selector) -> bool:
+        if selector.subtracted and not self._is_in_run(selector.subtracted):
+            return False
+        return self.view.shows(selector.system) and self._is_in_run(selector)
 
     def _is_in_run(self, selector: Selector) -> bool:
-        return self.view.shows(selector.system) and all(
-            each.system in (None, *self.metadata.systems)
-            and each.dataset in (None, *self.sets)
-            and all(name in self.metadata.attackers for name in each.attackers)
-            for each in (selector, selector.subtracted or selector)
+        return (
+            selector.system in (None, *self.metadata.systems)
+            and selector.dataset in (None, *self.datasets)
+            and all(name in self.metadata.attackers for name in selector.attackers)
         )
 
     def _cell(self, row: Line, column: Line) -> Cell:
-        chosen = column.over(row).over(self.layout)
-        results = self.sets[chosen.dataset or next(iter(self.sets))]
-        system, other, values = str(chosen.system), chosen.subtracted, []
-        for i, metric in enumerate(chosen.metrics):
-            found = _figures(results, chosen, metric)
-            found += _figures(results, other, other.metrics[i]) if other else []
-            figures = [figure for figure in found if figure]
-            if len(figures) < len(found):  # a mean without its strongest attacker would flatter
-                values.append(Value(metric))
-            elif other:
-                values.append(Value(metric, *self.resamples.difference(*figures)))
-            elif len(figures) == 1:
-                values.append(Value(metric, figures[0].value, figures[0].low, figures[0].high))
-            else:
-                mean = fmean(folded(f.value) if metric in EERS else f.value for f in figures)
-                values.append(Value(metric, round(mean, 6)))
-        kinds = {threat_model(self.metadata, system, attacker) for attacker in chosen.attackers}
-        kind = next((kind for kind in MARKS if kind in kinds), "")
-        return Cell(chosen.over(Selector(dataset=results.dataset)), values, kind)
+        first_dataset = Selector(dataset=next(iter(self.datasets)))
+        selector = column.over(row).over(self.layout).over(first_dataset)
+        values = [self._value(selector, index) for index in range(len(selector.metrics))]
+        system = str(selector.system)
+        models = {threat_model(self.metadata, system, name) for name in selector.attackers}
+        for model in (WHITE_BOX, SAME_BACKBONE):
+            if model in models:
+                return Cell(selector, values, model)
+        return Cell(selector, values, "")
+
+    def _value(self, selector: Selector, index: int) -> Value:
+        """Returns a cell's metric at `index`: a result, a difference, or a mean over attackers."""
+        results = self.datasets[str(selector.dataset)]
+        metric = selector.metrics[index]
+        subtracted = selector.subtracted
+        wanted = _result_rows(results, selector, metric)
+        if subtracted:
+            wanted += _result_rows(results, subtracted, subtracted.metrics[index])
+        rows = [row for row in wanted if row]
+        if len(rows) < len(wanted):  # a mean without its strongest attacker would flatter
+            return Value(metric)
+        if subtracted:
+            return Value(metric, *self.resamples.difference(*rows))
+        if len(rows) == 1:
+            return Value(metric, rows[0].value, rows[0].low, rows[0].high)
+        values = [row.value for row in rows]
+        if metric in EERS:
+            values = [folded(value) for value in values]
+        return Value(metric, round(fmean(values), 6))
 
     def _notes(self) -> Iterator[str]:
-        metadata, cells = self.metadata, [cell for row in self.cells for cell in row]
-        yield from (metadata.note, self.layout.note)
+        """Yields the notes in their order. Some are empty, and some come more than once."""
+        cells = [cell for row in self.cells for cell in row]
+        yield self.metadata.note
+        yield self.layout.note
         if self.layout.minus:
             yield f"Each cell is a difference: {_label(Line(minus=self.layout.minus))}."
         for cell in cells:
             if len(cell.values) > 1:
-                yield f"Cells: {' / '.join(name_of(v.metric) for v in cell.values)}."
-        attackers = {name for cell in cells for name in cell.selector.attackers}
+                yield f"Cells: {' / '.join(name_of(value.metric) for value in cell.values)}."
+        attackers = [name for cell in cells for name in cell.selector.attackers]
         if attackers:
             yield "Rates in percent. An EER above 50 leaks as much as 100 minus itself."
         if any(len(cell.selector.attackers) > 1 for cell in cells):
@@ -145,46 +184,66 @@ class DeclaredTable:
             yield "Brackets: 95% interval over speakers."
             if any(cell.selector.minus for cell in cells):
                 yield "A difference is paired: both figures come from the same drawn speakers."
-        yield from (note for kind, note in MARK_NOTES.items() if kind in {c.access for c in cells})
-        if attackers and not any(metadata.attackers[name].trained for name in attackers):
+        for model, note in SYMBOL_NOTES.items():
+            if any(cell.threat_model == model for cell in cells):
+                yield note
+        if attackers and not any(self.metadata.attackers[name].trained for name in attackers):
             yield "No attacker here was trained on the systems' output, so privacy is overstated."
+        yield from knowledge_notes(self.metadata, attackers)
         for cell in cells:
-            system, results = str(cell.selector.system), self.sets[str(cell.selector.dataset)]
-            if cell.selector.attacker:
-                yield from (f"{results.dataset}: {flag}." for flag in dataset_flags(results))
-            if system != CONTROL:
-                yield from (f"{system}: {why}." for why in results.reasons_not_to_rank(system))
-            if (plugin := metadata.systems[system].plugin) and plugin.variant:
-                yield f"{system} is a variant: {plugin.variant}."
-            for value in cell.values:
-                if not cell.selector.attacker and value.metric not in results.metrics:
-                    yield f"The run has no {value.metric!r} on {results.dataset}."
-                if value.metric in metadata.systems[system].missing.get(results.dataset, {}):
-                    yield f"{system}: {value.metric} is missing for some utterances."
+            yield from self._cell_notes(cell)
+
+    def _cell_notes(self, cell: Cell) -> Iterator[str]:
+        system = str(cell.selector.system)
+        metadata = self.metadata.systems[system]
+        results = self.datasets[str(cell.selector.dataset)]
+        if cell.selector.attacker:
+            for flag in dataset_flags(results):
+                yield f"{results.dataset}: {flag}."
+        if system != CONTROL:
+            for reason in results.reasons_not_to_rank(system):
+                yield f"{system}: {reason}."
+        if metadata.plugin and metadata.plugin.variant:
+            yield f"{system} is a variant: {metadata.plugin.variant}."
+        for value in cell.values:
+            if not cell.selector.attacker and value.metric not in results.metrics:
+                yield f"The run has no {value.metric!r} on {results.dataset}."
+            if value.metric in metadata.missing.get(results.dataset, {}):
+                yield f"{system}: {value.metric} is missing for some utterances."
 
 
-def _figures(results: DatasetResults, selector: Selector, metric: str) -> list[ResultRow | None]:
-    group = selector.group or (results.group if metric in SCORE_METRICS else "all")
-    keys = ((str(selector.system), a, metric, group) for a in selector.attackers or [""])
-    return list(map(results.figures.get, keys))
+def _result_rows(
+    results: DatasetResults, selector: Selector, metric: str
+) -> list[ResultRow | None]:
+    """Returns a result for each of the selector's attackers, or the one of a utility metric."""
+    usual_group = results.group if metric in SCORE_METRICS else "all"
+    group = selector.group or usual_group
+    attackers = selector.attackers or [""]
+    return [results.rows.get((str(selector.system), name, metric, group)) for name in attackers]
 
 
 def _label(line: Line) -> str:
+    """Returns the name of a row or column: its `label`, or else a list of what it selects."""
     if line.label is not None:
         return line.label
     attackers = ", ".join(line.attackers)
-    metrics = " / ".join(name_of(metric) for metric in line.metrics) if line.metric else ""
-    mean = f"mean of {attackers}" if len(line.attackers) > 1 else attackers
-    label = ", ".join(filter(None, [line.system, line.dataset, mean, metrics, line.group]))
-    other = filter(None, line.minus.model_dump().values()) if line.minus else ()
-    minus = ", ".join(name_of(name) for name in other)
-    return f"{label} minus {minus}".lstrip() if minus else label
+    if len(line.attackers) > 1:
+        attackers = f"mean of {attackers}"
+    metrics = " / ".join(map(name_of, line.metrics)) if line.metric else ""
+    parts = [line.system, line.dataset, attackers, metrics, line.group]
+    label = ", ".join(part for part in parts if part)
+    if line.minus is None:
+        return label
+    subtracted = ", ".join(name_of(name) for name in line.minus.model_dump().values() if name)
+    return f"{label} minus {subtracted}".lstrip() if subtracted else label
 
 
-def _text(cell: Cell, layout: Layout) -> str:
-    def text(value: Value) -> str:
+def _cell_text(cell: Cell, layout: Layout) -> str:
+    texts = []
+    for value in cell.values:
         places = decimals(value.metric) if layout.decimals is None else layout.decimals
-        bounds = brackets(value.low, value.high, places) if layout.intervals else ""
-        return number(value.value, places) + bounds
-
-    return " / ".join(map(text, cell.values)) + MARKS.get(cell.access, "")
+        text = number(value.value, places)
+        if layout.intervals:
+            text += brackets(value.low, value.high, places)
+        texts.append(text)
+    return " / ".join(texts) + SYMBOLS.get(cell.threat_model, "")

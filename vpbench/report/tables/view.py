@@ -10,7 +10,14 @@ from vpbench.run_folder.metadata import ResultRow
 
 @dataclass(frozen=True)
 class View:
-    """What is left empty is as the table has it by itself."""
+    """The reader's choices for a table. What is left empty keeps the table's own default.
+
+    Attributes:
+        rows: the systems to show.
+        columns: the leaderboard's columns.
+        decimals: the decimal places of every value.
+        intervals: whether every value has its 95% interval, or none does.
+    """
 
     rows: Sequence[str] = ()
     columns: Sequence[str] = ()
@@ -23,18 +30,28 @@ class View:
     def places(self, metric: str) -> int:
         return wording.decimals(metric) if self.decimals is None else self.decimals
 
-    def figure(self, figure: ResultRow | None) -> str:
-        if figure is None:
+    def value_text(self, row: ResultRow | None) -> str:
+        """Returns a value, with its interval only if that was asked for."""
+        if row is None:
             return "-"
-        places = self.places(figure.metric)
-        bounds = wording.brackets(figure.low, figure.high, places) if self.intervals else ""
-        return wording.number(figure.value, places) + bounds
+        places = self.places(row.metric)
+        text = wording.number(row.value, places)
+        if self.intervals:
+            text += wording.brackets(row.low, row.high, places)
+        return text
 
-    def attack(self, attack: Attack | None) -> str:
-        """With its interval unless that was declined."""
+    def attack_text(self, attack: Attack | None) -> str:
+        """Returns an attack's equal error rate, with its interval unless that was declined."""
         if attack is None:
             return "-"
-        figure, places = attack.figure, self.places("eer")
-        spread = "" if attack.sd is None else f" ±{attack.sd:.{places}f}"
-        bounds = spread + wording.brackets(figure.low, figure.high, places)
-        return wording.number(figure.value, places) + ("" if self.intervals is False else bounds)
+        places = self.places("eer")
+        text = wording.number(attack.eer.value, places)
+        if self.intervals is False:
+            return text
+        if attack.sd is not None:
+            text += f" ±{attack.sd:.{places}f}"
+        return text + wording.brackets(attack.eer.low, attack.eer.high, places)
+
+    def pair_text(self, attacks: Sequence[Attack | None]) -> str:
+        """Returns the equal error rates of both conditions, side by side."""
+        return " / ".join(self.value_text(attack.eer if attack else None) for attack in attacks)

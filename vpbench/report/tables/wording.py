@@ -1,4 +1,8 @@
-"""How a metric is named and printed, and which way is better."""
+"""How a metric is named and printed, and which way is better.
+
+EER, WER, CER and VER are the equal, word, character and validation error rates. RTF is the
+real-time factor. The manual explains the others.
+"""
 
 import re
 
@@ -28,8 +32,11 @@ NAMES = {
     "rank1": "Rank 1",
     "rank_disclosure": "Rank (bits)",
 }
+#: Patterns for the metrics of which a higher, or a lower, value is better for the anonymizer.
 HIGHER = r"pesq_(wb|nb|raw)|snr|stoi|pitch_correlation|gvd|(rocch_)?eer|(min_)?cllr"
 LOWER = r"[wc]er(_vs_original)?|rtf|zebra_\w+|d_sys(_vpc)?|tpr_at_fpr1|rank1|rank_disclosure"
+#: A pattern for the metrics that are printed with one decimal.
+RATE = r"(^|_)(wer|cer|eer|ver|skill|snr|tpr|rank1)($|[_:])"
 ARROWS = {1: " ↑", -1: " ↓", 0: ""}
 
 
@@ -38,14 +45,19 @@ def name_of(metric: str) -> str:
 
 
 def direction(metric: str) -> int:
-    """1 if higher is better for the anonymizer, -1 if lower is, and 0 if we cannot know."""
-    plain = metric.partition(":")[0]
-    return bool(re.fullmatch(HIGHER, plain)) - bool(re.fullmatch(LOWER, plain))
+    """Returns 1 if higher is better for the anonymizer, -1 if lower is, and 0 if unknown."""
+    plain = metric.partition(":")[0]  # a second plugin's metric is named metric:plugin
+    if re.fullmatch(HIGHER, plain):
+        return 1
+    if re.fullmatch(LOWER, plain):
+        return -1
+    return 0
 
 
 def decimals(metric: str) -> int:
-    rate = re.search(r"(^|_)(wer|cer|eer|ver|skill|snr|tpr|rank1)($|[_:])", metric)
-    return 1 if rate else 3 if metric == "rtf" else 2
+    if re.search(RATE, metric):
+        return 1
+    return 3 if metric == "rtf" else 2
 
 
 def number(value: float | None, places: int) -> str:
@@ -53,4 +65,5 @@ def number(value: float | None, places: int) -> str:
 
 
 def brackets(low: float | None, high: float | None, places: int) -> str:
+    """Returns an interval to append to its value, or an empty string if there is none."""
     return "" if low is None else f" [{number(low, places)}, {number(high, places)}]"
