@@ -1,4 +1,4 @@
-# Chen et al. 2025 with small networks on libri-mini, for a CPU. docs/any-to-any.md explains it.
+# Chen et al. 2025 with small networks on libri-mini, for a CPU. docs/results/any-to-any.md explains it.
 version: 1
 name: any-to-any-mini
 note: The generators are smaller than the published ones, and trained for minutes on 96 minutes of speech.

@@ -1,5 +1,5 @@
 # Chen et al. 2025 at full size, for a GPU: VoxCeleb, LibriSpeech and AIShell. Untested.
-# docs/any-to-any.md shows what --data must hold.
+# docs/results/any-to-any.md shows what --data must hold.
 version: 1
 name: any-to-any
 data:

@@ -1,4 +1,4 @@
-# Franzreb et al. 2026 on libri-mini, for a CPU. docs/target-robustness.md explains it.
+# Franzreb et al. 2026 on libri-mini, for a CPU. docs/results/target-robustness.md explains it.
 version: 1
 name: target-robustness-mini
 note: The converters are variants with WORLD, and the attackers train small heads on frozen features of 96 minutes.

@@ -1,5 +1,5 @@
 # Franzreb et al. 2026 at full size, for a GPU. Untested.
-# docs/target-robustness.md shows what --data must hold.
+# docs/results/target-robustness.md shows what --data must hold.
 version: 1
 name: target-robustness
 extends: target-robustness-mini

@@ -33,7 +33,7 @@ def shell(project, commands):
 
 
 def test_the_plugin_examples_run(project):
-    for code in blocks("docs/plugins.md", "python"):
+    for code in blocks("docs/extending/index.md", "python"):
         project.write(code.split()[1], code)  # each starts with "# name.py"
     results = project.extend(
         anonymizers={"quiet": "quiet.py:halve", "tilt": "tilt.py:Tilt"},
@@ -49,7 +49,7 @@ def test_the_plugin_examples_run(project):
 
 
 def test_the_example_protocol_is_valid(project, shared):
-    project.write("protocol.yaml", "".join(blocks("docs/protocol.md", "yaml")[::2]))
+    project.write("protocol.yaml", "".join(blocks("docs/reference/protocol.md", "yaml")[::2]))
     assert list(project.check(data=shared / "corpora")) == ["original", "mcadams", "mcadams-fixed"]
 
 
@@ -90,14 +90,14 @@ def test_the_tutorial(project):
         """,
     )
     for language in ("python", "yaml"):
-        for code in blocks("docs/tutorial.md", language):
+        for code in blocks("docs/start/tutorial.md", language):
             project.write(code.split()[1], code)
-    shell(project, "".join(blocks("docs/tutorial.md", "sh")))
+    shell(project, "".join(blocks("docs/start/tutorial.md", "sh")))
     assert all(name in (project.folder / "table.tex").read_text() for name in ("speed", "faster"))
     if shutil.which("pdflatex"):
-        project.write("paper.tex", blocks("docs/tutorial.md", "latex")[0])
+        project.write("paper.tex", blocks("docs/start/tutorial.md", "latex")[0])
         shell(project, "pdflatex -halt-on-error -interaction=nonstopmode paper.tex")
-    (code,) = blocks("docs/commands.md", "python")
+    (code,) = blocks("docs/reference/commands.md", "python")
     shutil.copytree(project.folder / "runs" / "mine", project.folder / "runs" / "other")
     project.write("example.py", code.replace('"seed=1"', '"seed=1", "anonymizers.knn-vc=null"'))
     assert "mcadams" in shell(project, "python example.py")
@@ -106,8 +106,8 @@ def test_the_tutorial(project):
 def test_the_examples_for_those_who_switch(project):
     project.write("scores.txt", "a a1 2\na b1 1\n")
     project.write("trials.txt", "a a1 target\na b1 nontarget\n")
-    assert "1 target and 1 non-target" in shell(project, blocks("docs/switching.md", "sh")[0])
-    for text in blocks("docs/switching.md", "yaml") + blocks("docs/conversion.md", "yaml"):
+    assert "1 target and 1 non-target" in shell(project, blocks("docs/start/switching.md", "sh")[0])
+    for text in blocks("docs/start/switching.md", "yaml") + blocks("docs/built-ins/conversion.md", "yaml"):
         project.write("protocol.yaml", ("" if "extends" in text else "extends: base.yaml\n") + text)
         found = project.problems(
             set=["utility=null"] + ["anonymizers.knn-vc.model=null"] * ("wavlm" in text)
@@ -125,7 +125,7 @@ def test_the_full_size_study_is_valid_with_stand_ins(project, shared):
 
 
 def test_the_example_site_file_is_valid(project):
-    site = read_site(project.write("site.yaml", blocks("docs/large-runs.md", "yaml")[0]))
+    site = read_site(project.write("site.yaml", blocks("docs/guides/large-runs.md", "yaml")[0]))
     assert site.gpu and site.setup
 
 
