@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-long lint
+.PHONY: install demo test test-long lint docs reference
 
 install: .venv/installed
 
@@ -26,3 +26,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Builds the manual into site/, and fails on a broken link or anchor.
+docs: install
+	$(BIN)/mkdocs build
+
+# Writes docs/reference/python from the docstrings.
+reference: install
+	$(BIN)/python scripts/make_reference.py

@@ -1,51 +1,12 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The examples of the tutorial, the guides and the reference work."""
 
-import os
-import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import vpbench
-from conftest import ROOT, figure
+from conftest import ROOT
+from pages import blocks, shell, shrink_the_demo, write_files
 from vpbench.data.audio import read_audio, write_audio
 from vpbench.pipeline.resolve.site_file import read_site
-from vpbench.protocol.document import BUNDLED
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-
-def shell(project, commands):
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "VPBENCH_CACHE": str(project.cache)}
-    done = subprocess.run(
-        ["bash", "-e", "-c", commands],
-        cwd=project.folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout[-500:] + done.stderr
-    return done.stdout
-
-
-def test_the_plugin_examples_run(project):
-    for code in blocks("docs/extending/index.md", "python"):
-        project.write(code.split()[1], code)  # each starts with "# name.py"
-    results = project.extend(
-        anonymizers={"quiet": "quiet.py:halve", "tilt": "tilt.py:Tilt"},
-        encoders={"pooled": "pooled.py:Pooled"},
-        attackers={"grl": {"use": "grl", "encoder": "pooled"}},
-    ).run()
-    assert not results.failures
-    clear, quiet, tilt = (
-        figure(results, system, "deid_eer", "lazy") for system in ("original", "quiet", "tilt")
-    )
-    assert abs(quiet - clear) < 1 and tilt > clear + 10
-    assert figure(results, "tilt", "unlink_eer", "grl") > 0
 
 
 def test_the_example_protocol_is_valid(project, shared):
@@ -78,20 +39,8 @@ def test_the_full_size_protocol_is_valid_on_data_in_the_published_layouts(projec
 
 
 def test_the_tutorial(project):
-    """On a part of the demo, which a file of that name stands in for."""
-    project.write("few.txt", "\n".join(f"eval-{g}0{i}-05" for g in "fm" for i in range(3)))
-    project.write("errors.py", "def wer(audio, original): return len(audio) % 7")
-    project.write(
-        "demo",
-        f"""
-        extends: {BUNDLED / "demo.yaml"}
-        data: {{eval: {{synthetic: {{trial: {{only: few.txt}}}}}}, train: {{first: 3}}}}
-        utility: {{pesq: null, wer: {{use: errors.py:wer, model: null}}}}
-        """,
-    )
-    for language in ("python", "yaml"):
-        for code in blocks("docs/start/tutorial.md", language):
-            project.write(code.split()[1], code)
+    shrink_the_demo(project)
+    write_files(project, "docs/start/tutorial.md")
     shell(project, "".join(blocks("docs/start/tutorial.md", "sh")))
     assert all(name in (project.folder / "table.tex").read_text() for name in ("speed", "faster"))
     if shutil.which("pdflatex"):
@@ -127,18 +76,6 @@ def test_the_full_size_study_is_valid_with_stand_ins(project, shared):
 def test_the_example_site_file_is_valid(project):
     site = read_site(project.write("site.yaml", blocks("docs/guides/large-runs.md", "yaml")[0]))
     assert site.gpu and site.setup
-
-
-def test_links():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [
-                    re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles
-                ]
 
 
 def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
