@@ -5,8 +5,9 @@ Docstrings are in Google's style, and a constant has a `#:` comment above it.
 """
 
 import ast
-import copy
 import re
+import subprocess
+import sys
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +18,7 @@ FOLDER = ROOT / "docs" / "reference" / "python"
 MODULES = ["vpbench"] + [f"vpbench.{n}" for n in ("io", "dsp", "models", "training", "testing")]
 LISTS = {"Args": "Argument", "Attributes": "Attribute"}
 SECTION = re.compile(r"(Args|Attributes|Returns|Yields|Raises|Examples?):\n")
-PROPERTIES = ("property", "cached_property")
+SHOWN_DECORATORS = ("property", "cached_property", "classmethod", "contextmanager")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def name_of(node: ast.stmt) -> str | None:
 def find(module: str, name: str) -> Definition | None:
     """Follows imports within vpbench. None if the name is defined elsewhere."""
     for node in tree(module).body:
-        if name_of(node) == name:
+        if name in re.findall(r"\w+", name_of(node) or ""):  # also one of `A, B = 1, 2`
             return Definition(name, module, node)
     for line in ast.walk(tree(module)):
         if isinstance(line, ast.ImportFrom) and name in [alias.name for alias in line.names]:
@@ -99,7 +100,7 @@ def bases(definition: Definition) -> list[Definition]:
 def unnamed_bases(module: str) -> list[Definition]:
     """Base classes that no public module exports, although their members are public."""
     exported = {definition.name for each in MODULES for definition in public(each)}
-    found = {}
+    found: dict[str, Definition] = {}
     for definition in public(module):
         if isinstance(definition.node, ast.ClassDef):
             found |= {base.name: base for base in bases(definition) if base.name not in exported}
@@ -118,6 +119,7 @@ def parse(text: str | None) -> Docstring:
             for entry in re.split(r"\n(?=\S)", body):
                 name, _, meaning = " ".join(entry.split()).partition(": ")
                 explained.add(name.lstrip("*"))
+                meaning = meaning.replace("|", r"\|")
                 rows.append(f"| `{name}` | {meaning} |")
             parts.append("\n".join(rows))
         elif title.startswith("Example"):
@@ -147,36 +149,18 @@ def comment_above(definition: Definition) -> str:
 
 
 def parameters(function: ast.FunctionDef) -> list[str]:
-    names = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
-    return [name for name in names if name not in ("self", "cls")]
+    listed = [node for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
+    return [each.arg for each in listed if each.arg not in ("self", "cls")]
 
 
-def is_property(function: ast.FunctionDef) -> bool:
-    return any(ast.unparse(each) in PROPERTIES for each in function.decorator_list)
-
-
-def signature(function: ast.FunctionDef, name: str) -> str:
+def signature(function: ast.FunctionDef) -> str:
+    lines = []
+    for decorator in map(ast.unparse, function.decorator_list):
+        if decorator in SHOWN_DECORATORS:
+            lines.append(f"@{decorator}")
     returns = ast.unparse(function.returns) if function.returns else "None"
-    if is_property(function):
-        return f"{name}: {returns}"
-    arguments = copy.deepcopy(function.args)
-    arguments.args = [each for each in arguments.args if each.arg not in ("self", "cls")]
-    listed = ast.unparse(arguments).replace("=", " = ")
-    if len(listed) > 70:
-        listed = "".join(f"\n    {each}," for each in split_arguments(listed)) + "\n"
-    return f"{name}({listed})" if function.name == "__init__" else f"{name}({listed}) -> {returns}"
-
-
-def split_arguments(listed: str) -> list[str]:
-    """Splits at the commas that stand outside all brackets."""
-    parts, depth = [""], 0
-    for character in listed:
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]
+    lines.append(f"def {function.name}({ast.unparse(function.args)}) -> {returns}: ...")
+    return "\n".join(lines)
 
 
 def is_public(name: str | None) -> bool:
@@ -211,13 +195,15 @@ class Page:
             if isinstance(definition.node, ast.ClassDef):
                 self.add_class(definition, path)
             elif isinstance(definition.node, ast.FunctionDef):
-                self.add_function([definition.node], path, definition.name)
+                self.add_function([definition.node], path)
             else:
                 self.add_constant(definition, path)
 
-    @property
     def text(self) -> str:
-        return "\n\n".join(filter(None, self.parts)) + "\n"
+        """The page, with its code laid out by Ruff."""
+        markdown = "\n\n".join(filter(None, self.parts)) + "\n"
+        command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(self.file)]
+        return subprocess.check_output(command, input=markdown, text=True)
 
     def add_code(self, code: str) -> None:
         self.parts.append(f"```python\n{code}\n```")
@@ -228,11 +214,11 @@ class Page:
         if not self.parts[-1]:
             self.gaps.append(f"{path} has no #: comment")
 
-    def add_function(self, versions: list[ast.FunctionDef], path: str, name: str) -> None:
+    def add_function(self, versions: list[ast.FunctionDef], path: str) -> None:
         """`versions` are the function, and then any methods that it overrides."""
         texts = [text for text in map(ast.get_docstring, versions) if text]
         docstring = parse(texts[0] if texts else None)
-        self.add_code(signature(versions[0], name))
+        self.add_code(signature(versions[0]))
         self.parts.append(docstring.markdown)
         self.require(docstring, parameters(versions[0]), path)
 
@@ -247,7 +233,7 @@ class Page:
         for member in node.body:
             name = name_of(member)
             if isinstance(member, ast.FunctionDef) and name == "__init__":
-                lines.append(textwrap.indent(signature(member, name), "    "))
+                lines.append(textwrap.indent(signature(member), "    "))
                 needed += parameters(member)
             elif isinstance(member, ast.FunctionDef) and is_public(name):
                 methods.append(member)
@@ -257,14 +243,14 @@ class Page:
                     lines[-1] += f"  # {comment}"
                 elif not overridden(ancestors, name):
                     needed.append(name)
-        self.add_code("\n".join(lines).removesuffix(":"))
+        self.add_code("\n".join(lines) if len(lines) > 1 else f"{lines[0]} ...")
         self.parts.append(docstring.markdown)
         self.require(docstring, needed, path)
         for method in methods:
             self.parts.append(f"### {node.name}.{method.name}".replace("__", r"\_\_"))
             earlier = overridden(ancestors, method.name)
             versions = [method, *(each for each in earlier if isinstance(each, ast.FunctionDef))]
-            self.add_function(versions, f"{path}.{method.name}", method.name)
+            self.add_function(versions, f"{path}.{method.name}")
 
     def require(self, docstring: Docstring, names: list[str], path: str) -> None:
         if not docstring.markdown:
@@ -284,6 +270,6 @@ def overridden(ancestors: list[Definition], name: str) -> list[ast.stmt]:
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for page in map(Page, MODULES):
-        page.file.write_text(page.text)
+        page.file.write_text(page.text())
         for gap in page.gaps:
             print(gap)

@@ -2,9 +2,10 @@
 
 import shutil
 
+from pages import blocks, shell, shrink_the_demo, write_files
+
 import vpbench
 from conftest import ROOT
-from pages import blocks, shell, shrink_the_demo, write_files
 from vpbench.data.audio import read_audio, write_audio
 from vpbench.pipeline.resolve.site_file import read_site
 
@@ -56,7 +57,9 @@ def test_the_examples_for_those_who_switch(project):
     project.write("scores.txt", "a a1 2\na b1 1\n")
     project.write("trials.txt", "a a1 target\na b1 nontarget\n")
     assert "1 target and 1 non-target" in shell(project, blocks("docs/start/switching.md", "sh")[0])
-    for text in blocks("docs/start/switching.md", "yaml") + blocks("docs/built-ins/conversion.md", "yaml"):
+    for text in blocks("docs/start/switching.md", "yaml") + blocks(
+        "docs/built-ins/conversion.md", "yaml"
+    ):
         project.write("protocol.yaml", ("" if "extends" in text else "extends: base.yaml\n") + text)
         found = project.problems(
             set=["utility=null"] + ["anonymizers.knn-vc.model=null"] * ("wavlm" in text)
