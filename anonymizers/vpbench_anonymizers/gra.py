@@ -1,30 +1,33 @@
-"""Zhu et al. 2023, "Boosting adversarial transferability via gradient relevance attack"."""
+"""The gradient relevance attack (GRA), against a speaker encoder.
+
+Zhu et al. 2023, "Boosting adversarial transferability via gradient relevance attack".
+"""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from vpbench_anonymizers.mi_fgsm import MIFGSM, Gradient, Positive, uniform, unit_mean
+from vpbench_anonymizers.mi_fgsm import MIFGSM, Gradient, uniform, unit_mean
 
 
 @dataclass
 class GRA(MIFGSM):
-    """MI-FGSM that heeds the gradients nearby, and slows down where their sign flickers.
+    """MI-FGSM that also uses the gradients nearby, and slows down where their sign flickers.
 
     It has the options of mi-fgsm, and costs `neighbours` + 1 times as much.
 
     neighbours: how many points are drawn around each step.
-    radius: within how many epsilons.
+    radius: how far away they may lie, in multiples of epsilon.
     decay: shrinks an element's step each time that its direction turns.
     """
 
     neighbours: Annotated[int, Field(ge=1, le=1000)] = 20
-    radius: Positive = 3.5
+    radius: PositiveFloat = 3.5
     decay: Annotated[float, Field(gt=0, le=1)] = 0.94
 
     revision = 1
@@ -37,16 +40,21 @@ class GRA(MIFGSM):
             )
 
     def optimise(self, gradient: Gradient, delta: Tensor, rng: np.random.Generator) -> Tensor:
-        velocity, factor = torch.zeros_like(delta), torch.full_like(delta, 1 / self.decay)
+        velocity = torch.zeros_like(delta)
+        factor = torch.full_like(delta, 1 / self.decay)  # the paper's decay indicator
         for _ in range(self.steps):
-            here, nearby = gradient(delta), torch.zeros_like(delta)
+            here = gradient(delta)
+            nearby = torch.zeros_like(delta)
             for _ in range(self.neighbours):
                 nearby += gradient(delta + uniform(delta, self.radius * self.bound, rng))
             nearby /= self.neighbours
+
             relevance = cosine_similarity(unit_mean(here).flatten(), unit_mean(nearby).flatten(), 0)
-            before = velocity.sign()
             weighted = relevance * here + (1 - relevance) * nearby
+            previous_sign = velocity.sign()
             velocity = self.momentum * velocity + unit_mean(weighted)
-            factor = torch.where(velocity.sign() == before, factor, self.decay * factor)
-            delta = (delta + self.step * factor * velocity.sign()).clamp(-self.bound, self.bound)
+
+            factor = torch.where(velocity.sign() == previous_sign, factor, self.decay * factor)
+            delta = delta + self.step_size * factor * velocity.sign()
+            delta = delta.clamp(-self.bound, self.bound)
         return delta

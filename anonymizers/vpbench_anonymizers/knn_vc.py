@@ -1,4 +1,7 @@
-"""kNN-VC (Baas et al. 2023): each frame becomes the mean of the nearest frames of the target."""
+"""kNN-VC: each frame becomes the mean of its k nearest neighbours in the target's speech.
+
+Baas et al. 2023, "Voice conversion with just nearest neighbors".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
 from vpbench import Array, Audio, Clip, Data, Target
@@ -24,7 +28,7 @@ from vpbench_anonymizers.conversion.voice import (
 )
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 
-KEPT_BYTES = 600 << 20  # of the voices that were used last
+CACHE_BYTES = 600 * 2**20  # for the voices that were used last
 
 
 @dataclass
@@ -36,7 +40,7 @@ class KNNVC(Converter):
     target_minutes: how much of each target's speech is used.
     vocoder: world, or the published HiFi-GAN checkpoint by file, folder or hub id. That one
         needs `model: microsoft/wavlm-large`.
-    neighbours: by default 48 for WORLD, and 4 for HiFi-GAN.
+    neighbours: how many frames are averaged. By default 48 for WORLD, and 4 for HiFi-GAN.
     """
 
     vocoder: Literal["world"] | hifigan.Checkpoint = "world"
@@ -46,7 +50,7 @@ class KNNVC(Converter):
 
     def __post_init__(self) -> None:
         self.world, self.pitch = World(), Pitch()
-        self.voices: dict[object, Voice] = {}
+        self.voices: LRUCache[object, Voice] = LRUCache(CACHE_BYTES, lambda voice: voice.bytes)
         self.source_analyses = self.target_analyses = [self.content]
         self.variant = "no voice detection trims the targets' speech"
         if self.vocoder == "world":
@@ -62,11 +66,13 @@ class KNNVC(Converter):
 
     @cached_property
     def generator(self) -> hifigan.HiFiGAN:
+        """The HiFi-GAN vocoder."""
         assert self.vocoder != "world"
         return hifigan.load_hifigan(self.vocoder).to(self.device)
 
     def check(self, data: Data) -> Sequence[str]:
-        if (errors := super().check(data)) or self.vocoder == "world":
+        errors = super().check(data)
+        if errors or self.vocoder == "world":
             return errors
         if (frames_width(self.model), len(self.content.layers)) != (hifigan.WIDTH, 1):
             return ["HiFi-GAN takes one layer of width 1024: set `model: microsoft/wavlm-large`"]
@@ -87,26 +93,31 @@ class KNNVC(Converter):
         return speak(rows)
 
     def keys(self, clip: Clip) -> Tensor:
-        """What its frames are matched by."""
+        """Returns the vectors by which the clip's frames are matched, as [frames, width]."""
         return self.frames(clip)
 
     def world_rows(self, frames: Tensor, voice: Voice) -> Array:
+        """Returns the target's pair of WORLD rows for each frame."""
         rows = voice.match(frames, self.neighbours or 48, weighted=True)
         return sharpened(rows, voice.values.mean(dim=(0, 1)).cpu().numpy())
 
     def voice(self, target: Target) -> Voice:
+        """Returns the target speaker's frames to match against, from the cache if possible."""
         clips = list(self.speech_of(target))
         key = tuple(clip.utterance for clip in clips)
-        voice = self.voices.pop(key) if key in self.voices else self._read_voice(clips)
-        self.voices[key] = voice
-        while sum(kept.bytes for kept in self.voices.values()) > KEPT_BYTES:
-            del self.voices[next(iter(self.voices))]
+        if key in self.voices:
+            return self.voices[key]
+        voice = self._read_voice(clips)
+        if voice.bytes <= self.voices.maxsize:  # the cache refuses a larger one
+            self.voices[key] = voice
         return voice
 
     def _read_voice(self, clips: Sequence[Clip]) -> Voice:
-        each = [self.keys(clip) for clip in clips]
-        frames = torch.cat(each)
+        by_clip = [self.keys(clip) for clip in clips]
+        frames = torch.cat(by_clip)
         if self.vocoder != "world":
             return Voice(frames, frames)
-        rows = [paired(c.features(self.world), len(f)) for c, f in zip(clips, each, strict=True)]
+        rows = []
+        for clip, keys in zip(clips, by_clip, strict=True):
+            rows.append(paired(clip.features(self.world), len(keys)))
         return Voice(frames, torch.tensor(np.concatenate(rows), device=self.device))

@@ -1,6 +1,7 @@
 """McAdams anonymization, baseline B2 of the VoicePrivacy Challenge.
 
-Patino et al., "Speaker anonymisation using the McAdams coefficient", Interspeech 2021.
+Patino et al., "Speaker anonymisation using the McAdams coefficient", Interspeech 2021. Linear
+predictive coding (LPC) describes each frame by a filter 1 / A(z), whose poles are the formants.
 """
 
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class McAdams(Anonymizer):
 
 
 def mcadams(audio: Audio, alpha: float) -> Audio:
+    """Returns the audio with its formants moved by the coefficient `alpha`, at full scale."""
     if not audio.any():
         return audio
     hann = np.hanning(FRAME)
@@ -55,6 +57,7 @@ def mcadams(audio: Audio, alpha: float) -> Audio:
 
 @njit(cache=True)
 def _transform_frames(audio: Reals, window: Reals, alpha: float) -> Reals:
+    """Replaces each frame's LPC filter by one with shifted poles, and overlap-adds the frames."""
     output = np.zeros(len(audio))
     for start in range(0, len(audio) - FRAME + 1, HOP):
         frame = audio[start : start + FRAME] * window
@@ -66,7 +69,7 @@ def _transform_frames(audio: Reals, window: Reals, alpha: float) -> Reals:
 
 @njit(cache=True)
 def _shift(poles: Poles, alpha: float) -> Poles:
-    """A complex pole keeps its radius, and its angle phi becomes phi^alpha. Real poles stay."""
+    """Turns each complex pole's angle phi into phi^alpha. Radii and real poles stay."""
     shifted = poles.copy()
     for i, pole in enumerate(poles):
         if abs(pole.imag) > 1e-7:
@@ -77,7 +80,7 @@ def _shift(poles: Poles, alpha: float) -> Poles:
 
 @njit(cache=True, fastmath=True)
 def _burg(frame: Reals) -> Reals:
-    """The coefficients of the prediction-error filter A(z), by Burg's method."""
+    """Returns the coefficients of the prediction-error filter A(z), by Burg's method."""
     a = np.zeros(ORDER + 1)
     a[0] = 1.0
     forward, backward = frame.copy(), frame.copy()
@@ -98,7 +101,7 @@ def _burg(frame: Reals) -> Reals:
 
 @njit(cache=True, fastmath=True)
 def _roots(a: Reals) -> Poles:
-    """The roots of A(z) by Aberth's iteration, several times faster here than eigenvalues."""
+    """Returns the roots of A(z) by Aberth's iteration, several times faster than eigenvalues."""
     roots = np.empty(ORDER, np.complex128)
     for i in range(ORDER):  # LPC poles lie near the unit circle; the offset breaks the symmetry
         roots[i] = 0.92 * np.exp(2j * np.pi * (i + 0.3) / ORDER)
@@ -121,6 +124,7 @@ def _roots(a: Reals) -> Poles:
 
 @njit(cache=True)
 def _polynomial(roots: Poles) -> Reals:
+    """Returns the coefficients of the A(z) that has these roots."""
     a = np.zeros(ORDER + 1, np.complex128)
     a[0] = 1.0
     for i in range(ORDER):

@@ -1,4 +1,4 @@
-"""Audio that was anonymized elsewhere."""
+"""The anonymizer for audio that was anonymized elsewhere."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -43,21 +43,26 @@ class Precomputed(Anonymizer):
         if not any(map(Path.is_dir, matching_paths(self.folder))):
             return [f"{self.folder} is not a folder"]
         roles = {"enrol": data.enrol, "trial": data.trial}
-        roles |= {"train": data.train} if self.covers(data.train) else {}
+        if self.covers(data.train):
+            roles["train"] = data.train
         problems = []
-        users: dict[Path, tuple[str, str, str]] = {}
-        for role, utterance in ((name, u) for name in roles for u in roles[name]):
-            files, user = self._find(utterance, role), (role, utterance.id, utterance.sha256)
-            name = f"the {role} utterance {utterance.id!r}"
-            if self.targets and not self._target(utterance, role):
-                problems.append(f"{self.targets} has no target for {name}")
-            if not files:
-                problems.append(f"{self.folder} has no file for {name}")
-            elif len(files) > 1:
-                problems.append(f"{name} could be {files[0]} or {files[1]}")
-            elif (first := users.setdefault(files[0], user)) != user:
-                other = f"the {first[0]} utterance {first[1]!r}"
-                problems.append(f"{files[0]} would serve as both {name} and {other}")
+        users: dict[Path, tuple[str, str, str]] = {}  # the first utterance that each file serves
+        for role, utterances in roles.items():
+            for utterance in utterances:
+                name = f"the {role} utterance {utterance.id!r}"
+                if self.targets and not self._target(utterance, role):
+                    problems.append(f"{self.targets} has no target for {name}")
+                files = self._find(utterance, role)
+                if not files:
+                    problems.append(f"{self.folder} has no file for {name}")
+                elif len(files) > 1:
+                    problems.append(f"{name} could be {files[0]} or {files[1]}")
+                else:
+                    user = (role, utterance.id, utterance.sha256)
+                    first = users.setdefault(files[0], user)
+                    if first != user:
+                        other = f"the {first[0]} utterance {first[1]!r}"
+                        problems.append(f"{files[0]} would serve as both {name} and {other}")
         for file in users:
             try:
                 verify_audio(self._root / file)
@@ -67,6 +72,7 @@ class Precomputed(Anonymizer):
 
     @cached_property
     def _root(self) -> Path:
+        """The folder that paths are relative to. For a pattern, that is its parent."""
         return self.folder if self.folder.exists() else self.folder.parent
 
     @cached_property
@@ -78,19 +84,21 @@ class Precomputed(Anonymizer):
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
+        """The audio files, by each ending of their path: a/b.wav is under (a, b) and (b,)."""
         files = defaultdict(list)
-        for file in (
-            (folder / name).relative_to(self._root)
-            for folder in matching_paths(self.folder)
-            for name in audio_files(folder)
-        ):
-            parts = file.with_suffix("").parts
-            for start in range(len(parts)):
-                files[parts[start:]].append(file)
+        for folder in matching_paths(self.folder):
+            for name in audio_files(folder):
+                file = (folder / name).relative_to(self._root)
+                parts = file.with_suffix("").parts
+                for start in range(len(parts)):
+                    files[parts[start:]].append(file)
         return files
 
     def _find(self, utterance: Utterance, role: str) -> list[Path]:
-        """The files whose paths end in most of the id, which may itself be a path."""
+        """Returns the files whose paths end in most of the id, which may itself be a path.
+
+        If some of them lie in a folder named after the role, only those count.
+        """
         parts = PurePosixPath(utterance.id).parts
         for start in range(len(parts)):
             if files := self._by_ending.get(parts[start:]):

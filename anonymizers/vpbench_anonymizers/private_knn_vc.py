@@ -1,4 +1,9 @@
-"""Private kNN-VC (Franzreb et al. 2025): kNN-VC with little of the source's timing and accent."""
+"""Private kNN-VC (Franzreb et al. 2025): kNN-VC with little of the source's timing and accent.
+
+`fit` clusters the targets' frames into units, which stand in for phones, and each target's frames
+of a unit into a few centres. `anonymize` moves the length of each run of a unit towards its mean,
+and replaces each frame by a centre. For WORLD, a small "glide" network then smooths the centres.
+"""
 
 import json
 from collections.abc import Mapping
@@ -56,18 +61,22 @@ class PrivateKNNVC(KNNVC):
         super().__post_init__()
         self.source_analyses = [self.content]
         self.variant = "k-means units and their mean durations in place of phones and a predictor"
-        self.variant += ", and WORLD" * (self.vocoder == "world")
+        if self.vocoder == "world":
+            self.variant += ", and WORLD"
+        # What `fit` learns: the principal "axes" and their "spreads", the "units" and their mean
+        # "durations", and for target i its "centres i" with the unit of each in "units i".
         self.state: dict[str, Tensor] = {}
 
     def anonymize(self, clip: Clip) -> Audio:
         assert clip.target
-        frames = self.evened(self.keys(clip))
+        frames = self.half_whitened(self.keys(clip))
         kept = retimed(self.label(frames), self.state["durations"], self.duration_weight)
         # From here on, nothing of the source is used but this sequence of the target's centres.
         centres = self.nearest_centres(frames[kept], self.speakers.index(clip.target.speaker))
         if self.vocoder != "world":
             return self.generator.speak(centres.cpu().numpy())
-        rows = self.world_rows(self.glide(self._scaled(centres)[None])[0], self.voice(clip.target))
+        smoothed = self.glide(self._scaled(centres)[None])[0]
+        rows = self.world_rows(smoothed, self.voice(clip.target))
         pitch = gaussian_filter1d(rows[..., LOG_F0].ravel(), PITCH_SMOOTHING)
         rows[..., LOG_F0] = pitch.reshape(-1, 2)
         return speak(rows)
@@ -76,18 +85,23 @@ class PrivateKNNVC(KNNVC):
         frames = self.frames(clip)
         return frames @ self.state["axes"] if self.vocoder == "world" else frames
 
-    def evened(self, keys: Tensor) -> Tensor:
-        """What is clustered: half whitened, or the few largest components would decide all."""
+    def half_whitened(self, keys: Tensor) -> Tensor:
+        """Scales keys for clustering, where the few largest components would else decide all."""
         return keys / self.state["spreads"].sqrt() if self.vocoder == "world" else keys
 
     def label(self, frames: Tensor) -> Tensor:
+        """Returns the number of the nearest unit for each frame."""
         return squared_distances(frames, self.state["units"]).argmin(dim=1)
 
     def nearest_centres(self, frames: Tensor, target: int) -> Tensor:
-        """By cosine, among those of the frame's unit; among all, if the target lacks that unit."""
+        """Returns the target's nearest centre by cosine for each frame.
+
+        It is one of the frame's own unit, or of any unit if the target lacks that one.
+        """
         centres, units = self.state[f"centres {target}"], self.state[f"units {target}"]
         cosines = normalize(frames, dim=1) @ normalize(centres, dim=1).T
-        return centres[(cosines + 3 * (self.label(frames)[:, None] == units)).argmax(dim=1)]
+        same_unit = self.label(frames)[:, None] == units
+        return centres[torch.where(same_unit, cosines + 3, cosines).argmax(dim=1)]
 
     def fit(self, training: Training) -> None:
         targets, state = training.targets, self.state
@@ -95,16 +109,19 @@ class PrivateKNNVC(KNNVC):
         if self.vocoder == "world":
             state["axes"] = principal_axes(sample, COMPONENTS)
             state["spreads"] = (sample @ state["axes"]).std(dim=0) + 1e-6
-            sample = self.evened(sample @ state["axes"])
+            sample = self.half_whitened(sample @ state["axes"])
         state["units"] = kmeans(sample, self.units)
-        runs = []
+        run_units, run_lengths = [], []
         for i, target in enumerate(targets):
-            each = [self.evened(self.keys(clip)) for clip in self.speech_of(target)]
-            runs += [self.label(frames).unique_consecutive(return_counts=True) for frames in each]
-            state[f"centres {i}"], state[f"units {i}"] = self._cluster(torch.cat(each))
-        units, lengths = (torch.cat(each) for each in zip(*runs, strict=True))
+            by_clip = [self.half_whitened(self.keys(clip)) for clip in self.speech_of(target)]
+            for frames in by_clip:
+                units, lengths = self.label(frames).unique_consecutive(return_counts=True)
+                run_units.append(units)
+                run_lengths.append(lengths)
+            state[f"centres {i}"], state[f"units {i}"] = self._cluster(torch.cat(by_clip))
+        lengths = torch.cat(run_lengths)[:, None].float()
         ones = torch.ones_like(state["units"][:, :1])
-        state["durations"] = label_means(lengths[:, None].float(), units, ones)[:, 0]
+        state["durations"] = label_means(lengths, torch.cat(run_units), ones)[:, 0]
         if self.vocoder == "world":
             self._fit_glide(training)
         arrays = {name: value.cpu().numpy() for name, value in state.items()}
@@ -120,14 +137,15 @@ class PrivateKNNVC(KNNVC):
             load_weights(folder / WEIGHTS, self.glide, self.device)
 
     def _cluster(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """One target's centres, and the unit of each."""
+        """Returns the centres of one target's frames, and the unit of each centre."""
         labels = self.label(frames)
         units = labels.unique()
         centres = [kmeans(frames[labels == unit], self.clusters) for unit in units]
-        return torch.cat(centres), units.repeat_interleave(units.new_tensor([*map(len, centres)]))
+        counts = units.new_tensor([len(of_unit) for of_unit in centres])
+        return torch.cat(centres), units.repeat_interleave(counts)
 
     def _new_glide(self) -> nn.Module:
-        """From a sequence of centres back to the frames that they stand for.
+        """Returns a network from a sequence of centres back to the frames that they stand for.
 
         WORLD would jump from centre to centre. HiFi-GAN glides by itself, since it has context.
         """
@@ -139,18 +157,23 @@ class PrivateKNNVC(KNNVC):
         return centres / self.state["spreads"].mean().sqrt()
 
     def _fit_glide(self, training: Training) -> None:
-        """On chunks of the targets' speech, each as the centres of a random target."""
+        """Trains the glide on chunks of the targets' speech, as centres of random targets."""
         targets, glide = training.targets, self._new_glide()
         share = max(CHUNK, GLIDE_FRAMES // len(targets))
-        each = (torch.cat([*map(self.keys, self.speech_of(target))]) for target in targets)
-        frames = torch.cat([keys[:share].clone() for keys in each])
+        by_target = []
+        for target in targets:
+            keys = torch.cat([self.keys(clip) for clip in self.speech_of(target)])
+            by_target.append(keys[:share].clone())  # a view would keep all of them in memory
+        frames = torch.cat(by_target)
+        del by_target
         spread = frames.std() + 1e-8
 
         def losses(rng: np.random.Generator) -> Mapping[str, Tensor]:
             starts = rng.integers(len(frames) - CHUNK, size=GLIDE.batch)
             chunks = torch.stack([frames[start : start + CHUNK] for start in starts])
             drawn = rng.integers(len(targets), size=GLIDE.batch).tolist()
-            centres = torch.stack([*map(self.nearest_centres, self.evened(chunks), drawn)])
+            pairs = zip(self.half_whitened(chunks), drawn, strict=True)
+            centres = torch.stack([self.nearest_centres(chunk, target) for chunk, target in pairs])
             return {"loss": mse_loss(glide(self._scaled(centres)), chunks / spread)}
 
         optimiser = torch.optim.AdamW(
@@ -162,10 +185,18 @@ class PrivateKNNVC(KNNVC):
 
 
 def retimed(labels: Tensor, predicted: Tensor, weight: float) -> Tensor:
-    """The frames to keep: evenly spaced ones of each run of a unit, for its new duration."""
+    """Returns the indices of the frames that give each run of a unit its new duration.
+
+    Args:
+        labels: the unit of each frame.
+        predicted: the mean duration of each unit, in frames.
+        weight: the share of `predicted` in the new duration. The rest is the run's own.
+    """
     units, old = labels.unique_consecutive(return_counts=True)
     new = (weight * predicted[units] + (1 - weight) * old).round().clamp(min=1).long()
+    old_starts, new_starts = old.cumsum(0) - old, new.cumsum(0) - new
+    # For each new frame: its run, its place in that run, and the old frame under its middle.
     run = torch.repeat_interleave(new)
-    place = torch.arange(len(run), device=run.device) - (new.cumsum(0) - new)[run]
-    kept: Tensor = (old.cumsum(0) - old)[run] + (2 * place + 1) * old[run] // (2 * new[run])
+    place = torch.arange(len(run), device=run.device) - new_starts[run]
+    kept: Tensor = old_starts[run] + (2 * place + 1) * old[run] // (2 * new[run])
     return kept

@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import vpbench
-from conftest import clip_of, training_in
+from conftest import clip_of, demo_clips, training_in
 from vpbench.data.audio import read_audio
 from vpbench.metrics.utility.wer import WER
 from vpbench.models.frames import FILES
 from vpbench.protocol.document import BUNDLED
 from vpbench.training.steps import Schedule
+from vpbench_anonymizers import knn_vc
 from vpbench_anonymizers.asr_bn.method import ASRBN
 from vpbench_anonymizers.conversion import world
 from vpbench_anonymizers.conversion.clustering import kmeans
@@ -125,6 +126,23 @@ def test_the_duration_weight_alone_changes_the_length(converters, sources, targe
     for private.duration_weight in (0, 0.7):
         lengths[private.duration_weight] = len(converted(private, clip, targets[0]))
     assert abs(lengths[0] - len(clip.audio)) < 400 and lengths[0.7] != lengths[0]
+
+
+def test_voices_are_cached_as_far_as_they_fit(whisper_tiny, monkeypatch):
+    clips = [Remembering(clip.utterance) for clip in demo_clips("target")[:2]]
+    first, second = (vpbench.Target("t", None, [clip]) for clip in clips)
+    sizes = [KNNVC(whisper_tiny, (0,)).voice(target).bytes for target in (first, second)]
+
+    monkeypatch.setattr(knn_vc, "CACHE_BYTES", max(sizes))
+    converter = KNNVC(whisper_tiny, (0,))
+    voice = converter.voice(first)
+    assert converter.voice(first) is voice
+    converter.voice(second)
+    assert converter.voice(first) is not voice
+
+    monkeypatch.setattr(knn_vc, "CACHE_BYTES", sizes[0] - 1)
+    converter = KNNVC(whisper_tiny, (0,))
+    assert torch.equal(converter.voice(first).values, voice.values) and not converter.voices
 
 
 def test_a_frame_takes_a_centre_of_its_unit_or_else_any():

@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from vpbench import Encoder
 from vpbench_anonymizers.adversarial.magnitude import Spectrogram
-from vpbench_anonymizers.adversarial.opponents import similarity
+from vpbench_anonymizers.adversarial.surrogates import similarity
 from vpbench_anonymizers.batch_mean.generator import Generator, positions
 from vpbench_anonymizers.batch_mean.loudness import band_loss, perceptual_loss
 from vpbench_anonymizers.batch_mean.method import BatchMean, batch_mean, two_means

@@ -1,5 +1,6 @@
 """Training a generator, and what becomes of its file."""
 
+import gzip
 import shutil
 
 import numpy as np
@@ -172,6 +173,21 @@ def test_a_killed_training_ends_the_same(method, whisper_tiny, speech, tmp_path,
         clip = clip_of(audio, tmp_path)
         output = whole.anonymize(clip)
         assert output.shape == audio.shape and np.abs(output - clip.audio).max() <= 0.1 + 1e-6
+
+
+def test_v_cloak_checks_its_recogniser_only_if_it_trains(tmp_path):
+    packed = ROOT / "tests/formats/1/v-cloak.safetensors.gz"
+    (tmp_path / "weights").write_bytes(gzip.decompress(packed.read_bytes()))
+    options = {"weights": tmp_path / "weights", "recogniser": tmp_path}
+    assert not VCloak(**options).check(vpbench.Data())
+    errors = VCloak(GE2E(), train=Schedule(), **options).check(vpbench.Data())
+    assert errors == [f"{tmp_path} holds no config.json"]
+
+
+def test_training_needs_two_speakers():
+    utterances = [clip.utterance for clip in demo_clips("train")]
+    assert not BatchMean(GE2E()).check(vpbench.Data(fit=utterances))
+    assert "two speakers" in BatchMean(GE2E()).check(vpbench.Data(fit=utterances[:2]))[0]
 
 
 def test_training_goes_on_from_weights(trained, tmp_path):

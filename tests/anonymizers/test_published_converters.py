@@ -9,50 +9,20 @@ from torchaudio.functional import loudness
 
 import vpbench
 from conftest import demo_clips, read_rows, training_in
+from stand_ins import SAToolkitModel, hifigan_layout, save_hifigan, save_wavlm
 from vpbench_anonymizers.conversion import hifigan
 from vpbench_anonymizers.knn_vc import KNNVC
 from vpbench_anonymizers.private_knn_vc import PrivateKNNVC
 
 
-def published_layout():
-    """Name to shape, from the paper's sizes and not from our network."""
-    shapes = {"conv_pre": (512, 512, 7), "conv_post": (1, 32, 7)}
-    for i, (width, kernel) in enumerate(zip((256, 128, 64, 32), (20, 16, 4, 4), strict=True)):
-        shapes[f"ups.{i}"] = (2 * width, width, kernel)
-        for j, size in enumerate((3, 7, 11)):
-            for name in (f"convs{side}.{n}" for side in (1, 2) for n in range(3)):
-                shapes[f"resblocks.{3 * i + j}.{name}"] = (width, width, size)
-    return shapes
-
-
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    torch.manual_seed(0)
-    weights = {"lin_pre.weight": torch.randn(512, 1024) / 32, "lin_pre.bias": torch.randn(512)}
-    for name, shape in published_layout().items():
-        weights[f"{name}.weight_v"] = torch.randn(shape)
-        weights[f"{name}.weight_g"] = 0.8 + 0.5 * torch.rand(shape[0], 1, 1)
-        weights[f"{name}.bias"] = 0.01 * torch.randn(shape[name.startswith("ups")])
-    file = tmp_path_factory.mktemp("vocoder") / hifigan.PUBLISHED
-    torch.save({"generator": weights}, file)
-    return file
+    return save_hifigan(tmp_path_factory.mktemp("vocoder") / hifigan.PUBLISHED)
 
 
 @pytest.fixture(scope="module")
 def wavlm(tmp_path_factory):
-    torch.manual_seed(0)
-    config = transformers.WavLMConfig(
-        hidden_size=1024,
-        num_hidden_layers=3,
-        num_attention_heads=16,
-        intermediate_size=32,
-        conv_dim=[16] * 7,
-        num_conv_pos_embeddings=4,
-        do_stable_layer_norm=True,
-    )
-    folder = tmp_path_factory.mktemp("wavlm")
-    transformers.WavLMModel(config).save_pretrained(folder)
-    return folder
+    return save_wavlm(tmp_path_factory.mktemp("wavlm"))
 
 
 def test_the_vocoder_agrees_with_transformers_and_has_the_published_size(checkpoint, monkeypatch):
@@ -66,7 +36,7 @@ def test_the_vocoder_agrees_with_transformers_and_has_the_published_size(checkpo
     )
     reference, weights = transformers.SpeechT5HifiGan(config), torch.load(checkpoint)["generator"]
     with torch.no_grad():
-        for name in published_layout():
+        for name in hifigan_layout():
             layer = reference.get_submodule(name.replace("ups", "upsampler"))
             direction, length = (weights[f"{name}.weight_{part}"] for part in "vg")
             layer.weight.copy_(torch._weight_norm(direction, length, 0))
@@ -97,21 +67,9 @@ def test_wavlm_with_the_vocoder_converts(method, wavlm, checkpoint, tmp_path):
     assert np.isfinite(output).all() and 0.7 < len(output) / len(clip.audio) < 1.5
 
 
-class Scripted(torch.nn.Module):
-    """Has SA-toolkit's interface."""
-
-    def __init__(self, speakers):
-        super().__init__()
-        self.spk = speakers
-
-    @torch.jit.export
-    def convert(self, wav: torch.Tensor, target: str) -> torch.Tensor:
-        return wav[:, None] / (2 + self.spk.index(target))
-
-
 def test_a_torchscript_model_converts_to_the_drawn_target(project):
     speakers = sorted({row["speaker"] for row in project.rows if row["split"] == "target"})
-    torch.jit.script(Scripted(speakers)).save(project.folder / "final.jit")
+    torch.jit.script(SAToolkitModel(speakers)).save(project.folder / "final.jit")
     system = {"use": "asr-bn-published", "weights": "final.jit"}
     project.extend(anonymizers={"b5": system, "last": system | {"targets": speakers[-1]}})
     assert not project.run().failures
@@ -122,8 +80,8 @@ def test_a_torchscript_model_converts_to_the_drawn_target(project):
         assert float(one["peak"]) / float(other["peak"]) == pytest.approx(ratio, rel=0.01)
 
 
-def test_every_fault_is_reported_before_work(project, wavlm, checkpoint, whisper_tiny):
-    torch.jit.script(Scripted(["6081"])).save(project.folder / "other.jit")
+def test_every_error_is_reported_before_work(project, wavlm, checkpoint, whisper_tiny):
+    torch.jit.script(SAToolkitModel(["6081"])).save(project.folder / "other.jit")
     project.write("text.pt", "<html>")
     project.write("short.txt", "target-f00-00\n")
     large = {"use": "knn-vc", "model": str(wavlm), "layers": [2]}

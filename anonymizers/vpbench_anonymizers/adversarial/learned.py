@@ -1,4 +1,4 @@
-"""The base of anonymizers that are a trained network: its file, its checks and its opponents."""
+"""The base of anonymizers that perturb speech with a trained network, called the generator."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,9 @@ from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from vpbench import Anonymizer, Data, Purifier, Training
-from vpbench.data.utterance import genders
 from vpbench.models import load_state, load_weights, read_about, save_weights
 from vpbench.training import Schedule, speaker_fingerprint
-from vpbench_anonymizers.adversarial.opponents import Embeddings, OneOrMore, Opponents
+from vpbench_anonymizers.adversarial.surrogates import Embeddings, Encoders, SurrogateEncoders
 
 #: Below this many parameters threads gain little, and several trainings run side by side instead.
 PARALLEL_FROM = 3_000_000
@@ -25,8 +24,15 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass(frozen=True)
-class About:
-    """What a generator's file says of itself. `marks` are of its opponents and speakers."""
+class GeneratorMetadata:
+    """The description that is stored in a generator's file, as JSON with these keys.
+
+    Attributes:
+        method: the name of the anonymizer that trained it.
+        shape: the options that are needed to build its network.
+        marks: the fingerprints of the encoders and speakers that it was trained with.
+        differences: how it differs from the published method.
+    """
 
     method: str
     shape: dict[str, int | float]
@@ -36,9 +42,18 @@ class About:
 
 @dataclass
 class LearnedPerturbation(Anonymizer, Generic[Network]):
-    """With `weights` alone it is ready. With `train` too, training starts from them."""
+    """An anonymizer that trains a generator, or loads one from a file.
 
-    encoder: OneOrMore | None = None
+    With `weights` alone it is ready. With `train` too, training starts from those weights. A
+    subclass defines `network`, `optimise` and `anonymize`, and sets the attributes below.
+
+    Attributes:
+        method: its name, which is stored in the generator's file.
+        preset: the defaults of its `train` option.
+        published: the options that its file records, with their published values.
+    """
+
+    encoder: Encoders | None = None
     weights: Path | None = None
     train: Schedule | None = None
     purifiers: Sequence[Purifier] = ()
@@ -46,44 +61,47 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     exports = "generator.safetensors"
     method: ClassVar[str]
     preset: ClassVar[Schedule]
-    #: The options that its file records, with their published values.
     published: ClassVar[Mapping[str, int | float]]
 
     def network(self) -> Network:
-        """A new one, of `self.shape`."""
+        """Returns a new, untrained generator, built with the options in `self.shape`."""
         raise NotImplementedError
 
     def optimise(self, network: Network, training: Training) -> None:
+        """Trains `network` in place."""
         raise NotImplementedError
 
     def differences(self) -> list[str]:
-        """From the published method."""
-        sizes = ((name, self.shape[name], value) for name, value in self.published.items())
-        found = [
-            f"{name} {ours} in place of {value}" for name, ours, value in sizes if ours != value
-        ]
-        if self.learns and len(self.opponents.encoders) > 1:
+        """Returns the ways in which these options depart from the published method."""
+        found = []
+        for name, published in self.published.items():
+            if self.shape[name] != published:
+                found.append(f"{name} {self.shape[name]} in place of {published}")
+        if self.learns and len(self.surrogates.encoders) > 1:
             found.append("trained against several encoders")
-        return found + ["purifiers in its training"] * bool(self.purifiers)
+        if self.purifiers:
+            found.append("purifiers in its training")
+        return found
 
     def __post_init__(self) -> None:
-        self.opponents = Opponents(self.encoder)
+        self.surrogates = SurrogateEncoders(self.encoder)
         self.schedule = (self.train or Schedule()).over(self.preset)
         if self.learns and not self.encoder:
             raise ValueError("give `encoder` to train against, or the `weights` of a trained one")
         if self.purifiers and not self.learns:
             raise ValueError("`purifiers` act in training only; add `train`, or leave them out")
-        self.stored = self._read(self.weights) if self.weights else None
+        self.stored = self._read_metadata(self.weights) if self.weights else None
         self.shape: dict[str, Any] = dict(self.stored.shape if self.stored else self.published)
         for name in self.published:
-            if (given := getattr(self, name)) is None:
+            given = getattr(self, name)
+            if given is None:
                 continue
             if self.stored and given != self.shape[name]:
                 raise ValueError(f"{name} is {given}, but {self.weights} has {self.shape[name]}")
             self.shape[name] = given
         earlier = self.stored.differences if self.stored else []
-        self.departures = list(dict.fromkeys([*self.differences(), *earlier]))
-        self.variant = ", ".join(self.departures)
+        self.all_differences = list(dict.fromkeys([*self.differences(), *earlier]))
+        self.variant = ", ".join(self.all_differences)
 
     @property
     def learns(self) -> bool:
@@ -91,17 +109,21 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
 
     @property
     def parallel_fit(self) -> bool:
-        return sum(parameter.numel() for parameter in self._blank().parameters()) > PARALLEL_FROM
+        size = sum(parameter.numel() for parameter in self._empty_network().parameters())
+        return size > PARALLEL_FROM
 
     @property
     def fingerprints(self) -> Sequence[str]:
         return self.stored.marks if self.stored else ()
 
     def check(self, data: Data) -> Sequence[str]:
-        errors = self._misfit(self.weights) if self.weights else []
-        if self.learns and data.fit and len(genders(data.fit)) < 2:
-            errors.append("it needs the speech of at least two speakers to train on")
-        return errors + (self.opponents.errors() if self.learns else [])
+        errors = self._weight_errors(self.weights) if self.weights else []
+        if self.learns:
+            speakers = {utterance.speaker for utterance in data.fit}
+            if len(speakers) == 1:  # with none, the runner reports the missing set
+                errors.append("it needs the speech of at least two speakers to train on")
+            errors += self.surrogates.errors()
+        return errors
 
     def fit(self, training: Training) -> None:
         torch.manual_seed(training.seed)
@@ -109,21 +131,22 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         if self.weights:
             load_weights(self.weights, network, self.device).requires_grad_(True)
         self.optimise(network, training)
-        fingerprints = {
-            *self.fingerprints,
-            *(m for encoder in self.opponents.encoders for m in encoder.fingerprints),
-        }
-        fingerprints |= {speaker_fingerprint(clip.utterance.speaker) for clip in training.clips}
-        about = json.dumps(
-            vars(About(self.method, self.shape, sorted(fingerprints), self.departures))
+        fingerprints = set(self.fingerprints)
+        for encoder in self.surrogates.encoders:
+            fingerprints.update(encoder.fingerprints)
+        for clip in training.clips:
+            fingerprints.add(speaker_fingerprint(clip.utterance.speaker))
+        metadata = GeneratorMetadata(
+            self.method, self.shape, sorted(fingerprints), self.all_differences
         )
-        save_weights(training.folder / self.exports, network, generator=about)
+        save_weights(training.folder / self.exports, network, generator=json.dumps(vars(metadata)))
 
     def load(self, folder: Path) -> None:
         self.weights = folder / self.exports
 
     @cached_property
     def generator(self) -> Network:
+        """The trained network."""
         assert self.weights
         network = self.network()
         load_weights(self.weights, network, self.device)
@@ -132,34 +155,42 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     def embeddings(
         self, original: Tensor, perturbed: Tensor, rng: np.random.Generator
     ) -> tuple[Embeddings, Embeddings]:
-        """Of both, as an attacker would get them. Half the steps draw one of the purifiers."""
+        """Returns the embeddings of both batches, as an attacker would get them.
+
+        If there are purifiers, half of the calls put both batches through one of them first.
+        """
         if self.purifiers and rng.random() < 0.5:
             purifier = self.purifiers[int(rng.integers(len(self.purifiers)))]
-            original, perturbed = (purifier.purify_tensor(x, rng) for x in (original, perturbed))
+            original = purifier.purify_tensor(original, rng)
+            perturbed = purifier.purify_tensor(perturbed, rng)
         with torch.no_grad():
-            before = self.opponents.embed(original)
-        return before, self.opponents.embed(perturbed)
+            before = self.surrogates.embed(original)
+        return before, self.surrogates.embed(perturbed)
 
-    def _blank(self) -> Network:
+    def _empty_network(self) -> Network:
+        """Returns a network that has the shapes of its weights, and no memory for them."""
         with torch.device("meta"):
             return self.network()
 
-    def _read(self, file: Path) -> About:
+    def _read_metadata(self, file: Path) -> GeneratorMetadata:
         text = read_about(file).get("generator", "")
         try:
-            about = TypeAdapter(About).validate_json(text)
+            metadata = TypeAdapter(GeneratorMetadata).validate_json(text)
         except ValueError:
             raise ValueError(f"{file} holds no generator") from None
-        if about.method != self.method or about.shape.keys() != self.published.keys():
-            raise ValueError(f"{file} holds a {about.method} generator, not a {self.method} one")
-        return about
+        if metadata.method != self.method or metadata.shape.keys() != self.published.keys():
+            raise ValueError(f"{file} holds a {metadata.method} generator, not a {self.method} one")
+        return metadata
 
-    def _misfit(self, file: Path) -> list[str]:
+    def _weight_errors(self, file: Path) -> list[str]:
         arrays = load_state(file)
         found = {name: array.shape for name, array in arrays.items()}
-        needed = {name: tuple(value.shape) for name, value in self._blank().state_dict().items()}
-        for name in (name for name in needed | found if needed.get(name) != found.get(name)):
-            return [f"{file} has the shape {found.get(name)} for {name}, not {needed.get(name)}"]
+        expected = self._empty_network().state_dict()
+        needed = {name: tuple(value.shape) for name, value in expected.items()}
+        for name in needed | found:
+            has, needs = found.get(name), needed.get(name)
+            if has != needs:
+                return [f"{file} has the shape {has} for {name}, not {needs}"]
         if not all(np.isfinite(array).all() for array in arrays.values()):
             return [f"{file} holds NaN or infinite weights"]
         return []

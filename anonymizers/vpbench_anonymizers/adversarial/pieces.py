@@ -1,4 +1,4 @@
-"""Long audio in pieces, so that memory does not grow with it."""
+"""Perturbs long audio in pieces, so that memory does not grow with its length."""
 
 import math
 from collections.abc import Callable
@@ -24,7 +24,8 @@ def in_pieces(
     count = math.ceil(len(audio) / (seconds * SAMPLE_RATE - OVERLAP))
     output = np.empty_like(audio)
     fade = np.linspace(0, 1, OVERLAP, dtype=np.float32)
-    for start, stop in pairwise(len(audio) * i // count for i in range(count + 1)):
+    edges = [len(audio) * i // count for i in range(count + 1)]
+    for start, stop in pairwise(edges):
         piece = audio[max(0, start - OVERLAP) : stop]
         repeated = np.resize(piece, max(len(piece), SHORTEST))
         perturbed = perturb(torch.from_numpy(repeated)[None].to(device))[0].detach().cpu().numpy()

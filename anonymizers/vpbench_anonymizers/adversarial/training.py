@@ -12,7 +12,7 @@ from vpbench.training import Schedule, audio_chunk, take_steps
 
 PASSES = 10  # over the speech, where no steps are given
 
-#: From a batch of audio to named figures. The one named "loss" is minimised.
+#: A function from a batch of audio to named loss terms. The one named "loss" is minimised.
 Losses = Callable[[Tensor, np.random.Generator], Mapping[str, Tensor]]
 
 
@@ -25,7 +25,7 @@ def train(
     training: Training,
     device: str,
 ) -> None:
-    """On chunks of `seconds`."""
+    """Trains `network` on random chunks of the training speech, each `seconds` long."""
     speakers = _by_speaker(training.clips)
     steps = steps_for(schedule, training.clips, seconds)
 
@@ -36,6 +36,7 @@ def train(
 
 
 def steps_for(schedule: Schedule, clips: Sequence[Clip], seconds: float) -> int:
+    """Returns the schedule's steps, or else enough for PASSES passes in chunks of `seconds`."""
     return schedule.steps_for(sum(clip.utterance.seconds for clip in clips) / seconds, PASSES)
 
 
@@ -49,8 +50,10 @@ def _by_speaker(clips: Sequence[Clip]) -> list[list[Clip]]:
 def _batch(
     speakers: Sequence[Sequence[Clip]], size: int, seconds: float, rng: np.random.Generator
 ) -> Tensor:
-    """Each chunk is of another speaker, as far as there are enough."""
-    chosen = (speakers[i] for i in np.resize(rng.permutation(len(speakers)), size).tolist())
-    clips = [own[int(rng.integers(len(own)))] for own in chosen]
+    """Draws `size` chunks, each of another speaker as far as there are enough speakers."""
+    clips = []
+    for speaker in np.resize(rng.permutation(len(speakers)), size).tolist():
+        own = speakers[speaker]
+        clips.append(own[int(rng.integers(len(own)))])
     chunks = [audio_chunk(clip, seconds, rng.random()) for clip in clips]
     return torch.from_numpy(np.stack(chunks))

@@ -1,10 +1,10 @@
 """ASR-BN (Champion 2023) as it can be trained anywhere: on the targets' speech, for WORLD."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -21,8 +21,17 @@ from vpbench_anonymizers.conversion.voice import PitchRange, intonation, paired,
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 
 PRESET = Schedule(batch=16, rate=4e-3)
-CHUNK, PASSES = 64, 30
+CHUNK = 64  # frames in a training example
+PASSES = 30  # over the speech, where no steps are given
 WEIGHTS = "network.safetensors"
+
+
+class Frames(NamedTuple):
+    """Training speech, as three tensors with an entry for each content frame."""
+
+    components: Tensor
+    intonation: Tensor
+    rows: Tensor
 
 
 @dataclass
@@ -58,18 +67,23 @@ class ASRBN(Converter):
         sample = self.sample(targets)
         axes = principal_axes(sample, COMPONENTS)
         network.axes[:, : axes.shape[1]] = axes / ((sample @ axes).std() + 1e-8)
-        examples = [self._examples(target) for target in targets]
-        for i, (_, _, rows) in enumerate(examples):
-            network.means[i] = rows.float().mean(dim=(0, 1))
-            network.ranges[i] = torch.tensor(astuple(PitchRange.of(rows.float().cpu().numpy())))
+        speech = [self._frames_of(target) for target in targets]
+        for i, frames in enumerate(speech):
+            rows = frames.rows.float()
+            network.means[i] = rows.mean(dim=(0, 1))
+            network.ranges[i] = torch.tensor(astuple(PitchRange.of(rows.cpu().numpy())))
 
         def losses(rng: np.random.Generator) -> Mapping[str, Tensor]:
             drawn = rng.integers(len(targets), size=schedule.batch).tolist()
-            chunks = [_chunk(examples[i], rng) for i in drawn]
-            components, contour, rows = (torch.stack(c).float() for c in zip(*chunks, strict=True))
-            return network.losses(components, contour, torch.tensor(drawn).to(self.device), rows)
+            chunks = [_random_chunk(speech[i], rng) for i in drawn]
+            return network.losses(
+                torch.stack([chunk.components for chunk in chunks]).float(),
+                torch.stack([chunk.intonation for chunk in chunks]).float(),
+                torch.tensor(drawn).to(self.device),
+                torch.stack([chunk.rows for chunk in chunks]).float(),
+            )
 
-        steps = schedule.steps_for(sum(len(rows) for *_, rows in examples) / CHUNK, PASSES)
+        steps = schedule.steps_for(sum(len(frames.rows) for frames in speech) / CHUNK, PASSES)
         optimiser = torch.optim.AdamW(
             network.parameters(), schedule.rate, (0.9, 0.98), weight_decay=0.05, fused=True
         )
@@ -87,8 +101,9 @@ class ASRBN(Converter):
         network, target = self.network, self.speakers.index(clip.target.speaker)
         components = self.frames(clip) @ network.axes
         contour = intonation(clip.features(self.pitch), len(components))
-        inputs = components, components.new_tensor(contour), torch.tensor(target).to(self.device)
-        rows = network(*(each[None] for each in inputs))[0].cpu().numpy()
+        targets = torch.tensor([target]).to(self.device)
+        rows = network(components[None], components.new_tensor(contour)[None], targets)
+        rows = rows[0].cpu().numpy()
         rows = sharpened(rows, network.means[target].cpu().numpy())
         rows[..., LOG_F0] = PitchRange(*network.ranges[target].tolist()).restore(contour)
         return speak(rows)
@@ -97,16 +112,18 @@ class ASRBN(Converter):
         inputs = frames_width(self.model) * len(self.content.layers)
         return Network(inputs, self.codes, targets, self.width)
 
-    def _examples(self, target: Target) -> Sequence[Tensor]:
-        """Its components, intonation and WORLD rows, frame by frame."""
-        parts = []
+    def _frames_of(self, target: Target) -> Frames:
+        """Returns the target's speech, in half precision to save memory."""
+        components, contours, pairs = [], [], []
         for clip in self.speech_of(target):
-            components, rows = self.frames(clip) @ self.network.axes, clip.features(self.world)
-            acoustic = intonation(rows, len(components)), paired(rows, len(components))
-            parts.append((components, *map(components.new_tensor, acoustic)))
-        return [torch.cat(each).half() for each in zip(*parts, strict=True)]
+            own = self.frames(clip) @ self.network.axes
+            rows = clip.features(self.world)
+            components.append(own)
+            contours.append(own.new_tensor(intonation(rows, len(own))))
+            pairs.append(own.new_tensor(paired(rows, len(own))))
+        return Frames(*(torch.cat(part).half() for part in (components, contours, pairs)))
 
 
-def _chunk(examples: Sequence[Tensor], rng: np.random.Generator) -> list[Tensor]:
-    start = int(rng.integers(len(examples[0]) - CHUNK))
-    return [each[start : start + CHUNK] for each in examples]
+def _random_chunk(frames: Frames, rng: np.random.Generator) -> Frames:
+    start = int(rng.integers(len(frames.rows) - CHUNK))
+    return Frames(*(part[start : start + CHUNK] for part in frames))

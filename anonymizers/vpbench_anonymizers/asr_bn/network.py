@@ -8,8 +8,10 @@ from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.world import COLUMNS, VOICED
 
 COMPONENTS, CODE_WIDTH = 256, 16
-DECAY, COMMITMENT, ACOUSTIC, DROPOUT = 0.98, 0.25, 0.3, 0.1
-#: Of a WORLD row's columns in the loss: F0, voicing, aperiodicity, level, and the other cepstra.
+DECAY = 0.98  # of the codebook's moving averages
+COMMITMENT, ACOUSTIC = 0.25, 0.3  # the weights of those two losses
+DROPOUT = 0.1
+#: The scale of each column of a WORLD row: F0, voicing, aperiodicity, level, the other cepstra.
 SCALES = (1, 0.7, 8, 2) + (1,) * (COLUMNS - 4)
 
 
@@ -25,16 +27,17 @@ class Codebook(nn.Module):
         self.register_buffer("counts", torch.zeros(codes))
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """The codes' vectors, through which gradients pass straight, and the commitment loss."""
+        """Returns the nearest codes, with straight-through gradients, and the commitment loss."""
         vectors, book = normalize(vectors, dim=-1), normalize(self.sums, dim=1)
         codes = (vectors @ book.T).argmax(dim=-1)
         if not self.training:
             return book[codes], vectors.new_zeros(())
-        self._follow(vectors.detach().flatten(0, -2), codes.flatten())
+        self._update(vectors.detach().flatten(0, -2), codes.flatten())
         commitment = (vectors - book[codes]).square().sum(dim=-1).mean()
         return book[codes] + (vectors - vectors.detach()), commitment
 
-    def _follow(self, vectors: Tensor, codes: Tensor) -> None:
+    def _update(self, vectors: Tensor, codes: Tensor) -> None:
+        """Moves each code towards the mean of the vectors that chose it."""
         chosen = one_hot(codes, len(self.counts)).float()
         self.counts.lerp_(chosen.sum(dim=0), 1 - DECAY)
         self.sums.lerp_(chosen.T @ vectors, 1 - DECAY)
@@ -45,8 +48,13 @@ class Codebook(nn.Module):
 
 
 class Network(nn.Module):
-    """`axes` takes frames to their principal components. `means` and `ranges` have each target's
-    mean WORLD row and pitch range."""
+    """An encoder, a codebook, and a decoder that knows the voice of each target speaker.
+
+    Attributes:
+        axes: takes content frames to their principal components.
+        means: each target's mean WORLD row.
+        ranges: the middle and the spread of each target's log F0.
+    """
 
     axes: Tensor
     means: Tensor
@@ -68,13 +76,17 @@ class Network(nn.Module):
         self.decoder = nn.Sequential(stack(width + 2, width, 2), nn.Linear(width, 2 * COLUMNS))
 
     def forward(self, components: Tensor, intonation: Tensor, targets: Tensor) -> Tensor:
-        """[batch, frames, 2, columns]. Of the source, only codes and intonation get through."""
+        """Returns WORLD rows [batch, frames, 2, columns] in the voices of `targets`.
+
+        Of the source, only the codes and the intonation get through.
+        """
         read = self.reader(self.codebook(self.encoder(components))[0])
         return self._decode(read, intonation, targets)
 
     def losses(
         self, components: Tensor, intonation: Tensor, targets: Tensor, rows: Tensor
     ) -> dict[str, Tensor]:
+        """Returns the losses of rebuilding the components and the true `rows` from the codes."""
         quantized, commitment = self.codebook(self.encoder(components))
         read = self.reader(quantized)
         content = mse_loss(self.content(read), components)

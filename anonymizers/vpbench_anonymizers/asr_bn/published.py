@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from vpbench import SAMPLE_RATE, Anonymizer, Audio, Clip, Data
-from vpbench.data.utterance import genders
 from vpbench.io import join_names
 
 
@@ -27,15 +26,18 @@ class PublishedASRBN(Anonymizer):
 
     @cached_property
     def network(self) -> Any:
+        """The TorchScript model, which lists its speakers in `spk`."""
         return torch.jit.load(self.weights, map_location=self.device).eval()
 
     def check(self, data: Data) -> Sequence[str]:
         try:
-            known, _ = list(map(str, self.network.spk)), self.network.convert
+            known = [str(speaker) for speaker in self.network.spk]
+            _ = self.network.convert  # raises if it has no such method
         except (RuntimeError, ValueError, AttributeError, TypeError) as error:
             reason = " ".join(str(error).split())[:200]
             return [f"{self.weights} is no TorchScript model with `spk` and `convert` ({reason})"]
-        if unknown := [speaker for speaker in genders(data.targets) if speaker not in known]:
+        speakers = {utterance.speaker for utterance in data.targets}
+        if unknown := sorted(speakers.difference(known)):
             return [
                 f"the model has no voice for {join_names(unknown, 5)} of `data.targets`; "
                 f"it has {join_names(known, 5)}"

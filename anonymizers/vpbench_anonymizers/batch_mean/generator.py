@@ -11,6 +11,8 @@ OUTPUT_GAIN = 20  # of the last layer's first weights, which would else drown in
 
 
 class Convolution(nn.Module):
+    """The Conformer's convolution module, over [batch, frames, 256]."""
+
     def __init__(self, kernel: int = 31) -> None:
         super().__init__()
         self.layers = nn.Sequential(
@@ -28,6 +30,8 @@ class Convolution(nn.Module):
 
 
 class FeedForward(nn.Sequential):
+    """The Conformer's feed-forward module, with `hidden` units."""
+
     def __init__(self, hidden: int) -> None:
         super().__init__(
             nn.LayerNorm(BINS), nn.Linear(BINS, hidden), nn.ReLU(), nn.Linear(hidden, BINS)
@@ -35,6 +39,8 @@ class FeedForward(nn.Sequential):
 
 
 class SelfAttention(nn.Module):
+    """Multi-head self-attention over [batch, frames, 256]."""
+
     def __init__(self, heads: int = 4) -> None:
         super().__init__()
         self.heads = heads
@@ -50,7 +56,7 @@ class SelfAttention(nn.Module):
 
 
 class Block(nn.Module):
-    """Four residual branches of full weight. The order is not the usual Conformer's."""
+    """A Conformer block: four residual branches of full weight, not in the usual order."""
 
     def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -66,7 +72,10 @@ class Block(nn.Module):
 
 
 class Generator(nn.Module):
-    """With several pseudo-speakers, which the paper lacks, each has a code that joins the input."""
+    """The network that turns speech into perturbed speech. Its arguments are batch-mean's options.
+
+    With several pseudo-speakers, which the paper lacks, each has a code that is added to the input.
+    """
 
     def __init__(
         self,
@@ -86,12 +95,19 @@ class Generator(nn.Module):
 
     @property
     def last_layer(self) -> nn.Linear:
+        """The last linear layer, which starts larger and learns faster than the others."""
         return [module for module in self.modules() if isinstance(module, nn.Linear)][-1]
 
     def forward(
         self, audio: Tensor, first_frame: Tensor | int = 0, pseudo_speaker: Tensor | int = 0
     ) -> Tensor:
-        """[batch, samples] to the same. The other two are one number, or [batch, 1]."""
+        """Returns the perturbed audio, of the same shape.
+
+        Args:
+            audio: [batch, samples].
+            first_frame: the position at which the encoding starts: one number, or [batch, 1].
+            pseudo_speaker: whose code to add: one number, or [batch, 1].
+        """
         spectrogram = Spectrogram(audio)
         magnitudes = spectrogram.magnitudes.transpose(1, 2)
         steps = first_frame + torch.arange(magnitudes.shape[1], device=audio.device)
@@ -101,6 +117,9 @@ class Generator(nn.Module):
 
 
 def positions(steps: Tensor) -> Tensor:
-    """Vaswani et al.'s sinusoids: [..., frames] to [..., frames, 256], sine and cosine in turn."""
+    """Returns the positional encoding of Vaswani et al. 2017, with sine and cosine in turn.
+
+    `steps` is [..., frames], and the result [..., frames, 256].
+    """
     angles = steps[..., None] * 10_000 ** (-torch.arange(0, BINS, 2, device=steps.device) / BINS)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)

@@ -23,16 +23,16 @@ SYLLABLE = 32  # frames
 
 
 def perceptual_loss(original: Tensor, perturbed: Tensor) -> Tensor:
-    """For [batch, samples], of at least a third of a second."""
-    filters, thresholds = (original.new_tensor(array) for array in ear())
+    """Returns the loss between two batches [batch, samples] of at least a third of a second."""
+    filters, thresholds = (original.new_tensor(array) for array in bark_bands())
     before, after = power(stft(original)), power(stft(perturbed))
     level = before[:, SPEECH_BINS].sum(dim=1, keepdim=True).mean(dim=2, keepdim=True)
-    before, after = (filters @ p * (LEVEL / level.clamp(min=1e-3)) for p in (before, after))
-    return band_loss(before, after, thresholds)
+    gain = LEVEL / level.clamp(min=1e-3)
+    return band_loss(filters @ before * gain, filters @ after * gain, thresholds)
 
 
 def band_loss(before: Tensor, after: Tensor, thresholds: Tensor) -> Tensor:
-    """From the powers of both, as [batch, bands, frames]."""
+    """Returns the loss from the band powers of both signals, each [batch, bands, frames]."""
     old, new = loudness(before, thresholds), loudness(after, thresholds)
     change = ((new - old).abs() - DEAD_ZONE * torch.minimum(old, new)).relu()
     growth = (((after + 50) / (before + 50)) ** 1.2).clamp(max=12)
@@ -43,12 +43,16 @@ def band_loss(before: Tensor, after: Tensor, thresholds: Tensor) -> Tensor:
 
 
 def loudness(powers: Tensor, thresholds: Tensor) -> Tensor:
+    """Returns the loudness of each band by Zwicker's law, which is 0 below its threshold."""
     return 0.1866 * ((powers + thresholds) ** 0.23 - (2 * thresholds) ** 0.23).relu()
 
 
 @cache
-def ear() -> tuple[np.ndarray, np.ndarray]:
-    """[bands, bins] of filters, equally wide in Bark and deaf below 100 Hz; their thresholds."""
+def bark_bands() -> tuple[np.ndarray, np.ndarray]:
+    """Returns the filters [bands, bins], and the threshold of hearing in each band [bands, 1].
+
+    The bands are equally wide on the Bark scale, and fade out below 100 Hz.
+    """
 
     def bark(hertz: np.ndarray) -> np.ndarray:
         return np.asarray(7 * np.arcsinh(hertz.clip(0, HERTZ[-1]) / 650))
@@ -62,11 +66,11 @@ def ear() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _over_time(frames: Tensor) -> Tensor:
-    """A short burst spoils its syllable, and a bad syllable the utterance."""
+    """Pools frames so that a short burst spoils its syllable, and a bad syllable the utterance."""
     syllables = _root(avg_pool1d(frames[:, None] ** 3, SYLLABLE, SYLLABLE // 2)[:, 0], 3)
     return _root(syllables.square().mean(dim=1), 2)
 
 
 def _root(values: Tensor, degree: int) -> Tensor:
-    """With a finite gradient at zero."""
+    """Returns a root that is smoothed to have a finite gradient at zero."""
     return (values + 1e-4**degree) ** (1 / degree) - 1e-4

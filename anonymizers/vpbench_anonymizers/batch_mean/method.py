@@ -1,4 +1,4 @@
-"""The anonymizer: its three losses, and how it is trained."""
+"""The batch-mean anonymizer: its three losses, and how it is trained."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,8 @@ from torch import Tensor
 from vpbench import Audio, Clip, Training
 from vpbench.training import Muon, Schedule, data_parallel, gather_rows, mean_over_ranks, rank_share
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
-from vpbench_anonymizers.adversarial.opponents import Embeddings, similarity
 from vpbench_anonymizers.adversarial.pieces import in_pieces
+from vpbench_anonymizers.adversarial.surrogates import Embeddings, similarity
 from vpbench_anonymizers.adversarial.training import train
 from vpbench_anonymizers.batch_mean.generator import Generator
 from vpbench_anonymizers.batch_mean.loudness import perceptual_loss
@@ -34,7 +34,7 @@ class BatchMean(LearnedPerturbation[Generator]):
     weights: a trained generator's file. With `train` too, training goes on from it.
     train: keys that differ from the default: steps for ten passes, batch 64, rate 3e-3.
     purifiers: half the steps of the training put the speech through one of these.
-    blocks: by default 6, or what `weights` has.
+    blocks: how many Conformer blocks. By default 6, or what `weights` has.
     hidden: the width of the feed-forward branches. By default 1024, or what `weights` has.
     strength: the perturbation's deviation over the bins. By default 0.02, or what `weights` has.
     pseudo_speakers: by default 1, or what `weights` has. With more, each utterance draws one.
@@ -73,14 +73,16 @@ class BatchMean(LearnedPerturbation[Generator]):
     def differences(self) -> list[str]:
         found = ["our own perceptual loss", *super().differences()]
         for name in ("perceptual_weight", "angular_weight", "batch_mean_weight"):
-            if self.learns and (weight := getattr(self, name)) != getattr(BatchMean, name):
-                found.append(f"{name} {weight:g} in place of {getattr(BatchMean, name)}")
+            weight, published = getattr(self, name), getattr(BatchMean, name)
+            if self.learns and weight != published:
+                found.append(f"{name} {weight:g} in place of {published}")
         return found
 
     def network(self) -> Generator:
         return Generator(dropout=self.dropout, **self.shape)
 
     def loss(self, perceptual: Tensor, angular: Tensor, batch_mean: Tensor) -> Tensor:
+        """Returns the weighted sum to minimise. `angular` and `batch_mean` are mean cosines."""
         return (
             self.perceptual_weight * perceptual
             + self.angular_weight * angular
@@ -89,22 +91,27 @@ class BatchMean(LearnedPerturbation[Generator]):
 
     def optimise(self, network: Generator, training: Training) -> None:
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
-            latest = round(100 * (LONGEST_SECONDS - self.chunk_seconds))  # in frames
-            first_frames = torch.from_numpy(rng.integers(0, latest + 1, (len(audio), 1)))
-            drawn = torch.from_numpy(rng.permutation(self.pseudo_count)[:2])
-            halves = drawn.repeat_interleave(len(audio) // len(drawn))[:, None]
             batch = len(audio)
-            inputs = [x[rank_share(batch)].to(audio.device) for x in (audio, first_frames, halves)]
-            original, perturbed = inputs[0], generator(*inputs)
-            before, after = (
-                [gather_rows(own, batch) for own in side]
-                for side in self.embeddings(original, perturbed, rng)
+            latest = round(100 * (LONGEST_SECONDS - self.chunk_seconds))  # in frames
+            first_frames = torch.from_numpy(rng.integers(0, latest + 1, (batch, 1)))
+            # One pseudo-speaker for the whole batch, or else one for each half.
+            drawn = torch.from_numpy(rng.permutation(self.pseudo_count)[:2])
+            pseudo_speakers = drawn.repeat_interleave(batch // len(drawn))[:, None]
+
+            # Each process perturbs its share of the batch, and the losses see all the shares.
+            share, device = rank_share(batch), audio.device
+            original = audio[share]
+            perturbed = generator(
+                original, first_frames[share].to(device), pseudo_speakers[share].to(device)
             )
+            before, after = self.embeddings(original, perturbed, rng)
+            before = [gather_rows(rows, batch) for rows in before]
+            after = [gather_rows(rows, batch) for rows in after]
             perceptual = mean_over_ranks(perceptual_loss(original, perturbed), batch)
             terms = {
                 "perceptual": PERCEPTUAL_SCALE * perceptual,
                 "angular": similarity(before, after).mean(),
-                "batch_mean": (two_means if self.pseudo_count > 1 else batch_mean)(after),
+                "batch_mean": two_means(after) if self.pseudo_count > 1 else batch_mean(after),
             }
             return {"loss": self.loss(**terms), **terms}
 
@@ -120,12 +127,12 @@ class BatchMean(LearnedPerturbation[Generator]):
 
 
 def batch_mean(embeddings: Embeddings) -> Tensor:
-    """The mean cosine of a batch's embeddings with their own mean."""
+    """Returns the mean cosine of a batch's embeddings with their own mean."""
     return similarity(embeddings, _means(embeddings)).mean()
 
 
 def two_means(embeddings: Embeddings) -> Tensor:
-    """Each half of the batch has its own pseudo-speaker, and the two are pushed apart."""
+    """Returns `batch_mean` for a pseudo-speaker in each half, and rewards their distance."""
     first, second = zip(*(batch.chunk(2) for batch in embeddings), strict=True)
     alike = similarity(_means(first), _means(second))[0]
     return (batch_mean(first) + batch_mean(second) - alike) / 2
@@ -136,7 +143,10 @@ def _means(embeddings: Embeddings) -> Embeddings:
 
 
 def _optimisers(network: Generator, rate: float) -> list[torch.optim.Optimizer]:
-    """The last layer learns fastest: it must outweigh the input, which is 16 times a magnitude."""
+    """Returns Muon for the weight matrices, and Adam for the last layer and all the rest.
+
+    The last layer learns fastest: it must outweigh the input, which is 16 times a magnitude.
+    """
     last = set(network.last_layer.parameters())
     matrices = [p for p in network.parameters() if p.ndim == 2 and p not in last]
     others = [p for p in network.parameters() if p.ndim != 2 and p not in last]

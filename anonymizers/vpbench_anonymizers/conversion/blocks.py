@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class Block(nn.Module):
-    """[batch, frames, width]. It sees two frames to each side."""
+    """A residual block over [batch, frames, width], which sees two frames to each side."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -19,4 +19,5 @@ class Block(nn.Module):
 
 
 def stack(inputs: int, width: int, blocks: int) -> nn.Sequential:
+    """Returns a linear layer from `inputs` to `width`, followed by that many blocks."""
     return nn.Sequential(nn.Linear(inputs, width), *(Block(width) for _ in range(blocks)))

@@ -7,18 +7,25 @@ ROUNDS = 25
 
 
 def principal_axes(points: Tensor, count: int) -> Tensor:
-    """[width, count], about the origin, since content frames have had their mean removed."""
+    """Returns the first `count` principal axes, as [width, count].
+
+    They are taken about the origin, since content frames have had their mean removed.
+    """
     axes: Tensor = torch.linalg.eigh((points.T @ points).double()).eigenvectors
     return axes.flip(1)[:, :count].float()
 
 
 def squared_distances(points: Tensor, centres: Tensor) -> Tensor:
+    """Returns the squared Euclidean distances, as [points, centres]."""
     lengths = points.square().sum(dim=1, keepdim=True) + centres.square().sum(dim=1)
     return (lengths - 2 * points @ centres.T).clamp(min=0)
 
 
 def kmeans(points: Tensor, count: int) -> Tensor:
-    """Lloyd's, from a k-means++ start. It gives fewer centres if there are fewer points."""
+    """Returns `count` centres, by Lloyd's algorithm from a k-means++ start.
+
+    It gives fewer if there are fewer points.
+    """
     centres = points[torch.randint(len(points), (1,))]
     gaps = squared_distances(points, centres)[:, 0]
     while len(centres) < min(count, len(points)):
@@ -30,7 +37,7 @@ def kmeans(points: Tensor, count: int) -> Tensor:
 
 
 def label_means(points: Tensor, labels: Tensor, otherwise: Tensor) -> Tensor:
-    """The mean point of each label. A label that no point has keeps its row of `otherwise`."""
+    """Returns the mean point of each label. A label with no point keeps its row of `otherwise`."""
     counts = labels.bincount(minlength=len(otherwise))[:, None]
     sums = torch.zeros_like(otherwise).index_add_(0, labels, points)
     return torch.where(counts > 0, sums / counts.clamp(min=1), otherwise)

@@ -13,7 +13,13 @@ from vpbench.models import FrameModel
 
 @dataclass
 class Content(Analysis):
-    """[frames, layers, width], in half precision. With `raw`, the level is left alone."""
+    """The analysis that gives content frames: [frames, layers, width], in half precision.
+
+    Attributes:
+        model: the folder of a wav2vec 2.0, WavLM, HuBERT or Whisper model.
+        layers: the blocks whose outputs are taken.
+        raw: leaves the audio's level as it is, which the published HiFi-GAN expects.
+    """
 
     model: Path
     layers: tuple[int, ...]

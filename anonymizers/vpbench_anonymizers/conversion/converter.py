@@ -19,7 +19,8 @@ from vpbench.models import FramesModel, frames_errors
 from vpbench_anonymizers.conversion.content import Content
 
 LEAST_TARGET_SECONDS = 10
-FRAME_RATE, SAMPLE = 50, 40_000
+FRAME_RATE = 50
+SAMPLE_FRAMES = 40_000
 
 Count = Annotated[int, Field(ge=1)]
 Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
@@ -27,6 +28,14 @@ Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
 
 @dataclass
 class Converter(Anonymizer):
+    """An anonymizer that speaks the source's content frames in a target speaker's voice.
+
+    Attributes:
+        model: the self-supervised model that gives the content frames.
+        layers: which of its blocks give them.
+        target_minutes: how much of each target's speech is used.
+    """
+
     model: FramesModel = Path("facebook/wav2vec2-base-960h")
     layers: Layers | None = None
     target_minutes: Annotated[float, Field(ge=LEAST_TARGET_SECONDS / 60)] = 8.0
@@ -35,6 +44,7 @@ class Converter(Anonymizer):
 
     @cached_property
     def content(self) -> Content:
+        """The analysis that gives the content frames."""
         return Content(self.model, self.layers or (2, 4))
 
     def check(self, data: Data) -> Sequence[str]:
@@ -42,7 +52,8 @@ class Converter(Anonymizer):
         for utterance in data.targets:
             seconds[utterance.speaker] += utterance.seconds
         errors = frames_errors(self.model, self.content.layers)
-        if short := [speaker for speaker in seconds if seconds[speaker] < LEAST_TARGET_SECONDS]:
+        short = [speaker for speaker in seconds if seconds[speaker] < LEAST_TARGET_SECONDS]
+        if short:
             errors.append(
                 f"a target speaker needs {LEAST_TARGET_SECONDS} s of speech, and `data.targets` "
                 f"has less of {join_names(short, 5)}"
@@ -50,20 +61,24 @@ class Converter(Anonymizer):
         return errors
 
     def frames(self, clip: Clip) -> Tensor:
-        """[frames, width]. The utterance's mean holds much of the speaker, so it is removed."""
+        """Returns the clip's content frames, with the layers side by side, as [frames, width].
+
+        The utterance's mean holds much of the speaker, so it is removed, unless they are raw.
+        """
         layers = torch.tensor(clip.features(self.content), device=self.device).float()
         if not self.content.raw:
             layers = normalize(layers - layers.mean(dim=0), dim=2)
         return layers.flatten(1)
 
     def sample(self, targets: Sequence[Target]) -> Tensor:
-        """About SAMPLE frames, evenly spread over the targets' speech."""
+        """Returns about SAMPLE_FRAMES content frames, evenly spread over the targets' speech."""
         clips = [clip for target in targets for clip in self.speech_of(target)]
-        step = math.ceil(FRAME_RATE * sum(clip.utterance.seconds for clip in clips) / SAMPLE)
+        seconds = sum(clip.utterance.seconds for clip in clips)
+        step = math.ceil(FRAME_RATE * seconds / SAMPLE_FRAMES)
         return torch.cat([self.frames(clip)[::step].clone() for clip in clips])
 
     def speech_of(self, target: Target) -> Iterator[Clip]:
-        """Its first utterances, until there are `target_minutes`."""
+        """Yields the target's first utterances, until there are `target_minutes` of them."""
         seconds = 0.0
         for clip in target.clips:
             if seconds < 60 * self.target_minutes:

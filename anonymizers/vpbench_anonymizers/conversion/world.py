@@ -1,4 +1,7 @@
-"""The WORLD vocoder (Morise et al. 2016), with a row of parameters every 10 ms."""
+"""The WORLD vocoder (Morise et al. 2016), which describes speech by a row of values every 10 ms.
+
+A row holds the fundamental frequency (F0), the voicing, the aperiodicity and the spectral envelope.
+"""
 
 from dataclasses import dataclass
 
@@ -19,25 +22,26 @@ VOICED_FROM = 0.4
 
 @dataclass
 class Pitch(Analysis):
-    """Only the columns LOG_F0 and VOICED, which cost little."""
+    """The analysis that gives only the columns LOG_F0 and VOICED, which cost little."""
 
     def features(self, audio: Audio) -> Array:
-        return _pitch(_levelled(audio)).astype(np.float32)
+        return _pitch(_at_standard_level(audio)).astype(np.float32)
 
 
 @dataclass
 class World(Analysis):
-    """All columns, of the speech at a standard level."""
+    """The analysis that gives whole rows, of the speech at a standard level."""
 
     def features(self, audio: Audio) -> Array:
-        samples = _levelled(audio)
+        samples = _at_standard_level(audio)
         log_f0 = _pitch(samples)[:, LOG_F0]
         pieces = np.split(np.arange(len(log_f0)), range(PIECE, len(log_f0), PIECE))
-        return np.concatenate([_rows(samples, log_f0[i], i * HOP / SAMPLE_RATE) for i in pieces])
+        rows = [_rows(samples, log_f0[piece], piece * HOP / SAMPLE_RATE) for piece in pieces]
+        return np.concatenate(rows)
 
 
 def synthesise(rows: Array) -> Audio:
-    """In pieces, each cut at the quietest row of its last third."""
+    """Returns the speech. It is made in pieces, each cut at the quietest row of its last third."""
     pieces, third = [], PIECE // 3
     while len(rows) > PIECE:
         cut = 2 * third + int(rows[2 * third : PIECE - 2, ENVELOPE.start].argmin())
@@ -47,7 +51,8 @@ def synthesise(rows: Array) -> Audio:
 
 
 def _synthesise(rows: Array) -> Audio:
-    f0 = np.exp(rows[:, LOG_F0]).clip(LOWEST_HZ, HIGHEST_HZ) * (rows[:, VOICED] > VOICED_FROM)
+    hertz = np.exp(rows[:, LOG_F0]).clip(LOWEST_HZ, HIGHEST_HZ)
+    f0 = np.where(rows[:, VOICED] > VOICED_FROM, hertz, 0)
     # WORLD takes a band that is nearly all noise as unvoiced.
     noise = np.where(f0[:, None] > 0, rows[:, APERIODICITY].clip(max=-0.6), 0)
     samples = pyworld.synthesize(
@@ -61,8 +66,10 @@ def _synthesise(rows: Array) -> Audio:
 
 
 def _rows(samples: Array, log_f0: Array, times: Array) -> Array:
-    at = (samples, np.exp(log_f0), times, SAMPLE_RATE)
-    envelope, noise = pyworld.cheaptrick(*at, fft_size=FFT), pyworld.d4c(*at, fft_size=FFT)
+    """Returns the rows at those times, in seconds."""
+    f0 = np.exp(log_f0)
+    envelope = pyworld.cheaptrick(samples, f0, times, SAMPLE_RATE, fft_size=FFT)
+    noise = pyworld.d4c(samples, f0, times, SAMPLE_RATE, fft_size=FFT)
     columns = [
         log_f0,
         noise[:, 0] < 0.5,  # D4C's voicing, since DIO drops many voiced rows
@@ -73,6 +80,7 @@ def _rows(samples: Array, log_f0: Array, times: Array) -> Array:
 
 
 def _pitch(samples: Array) -> Array:
+    """Returns log F0, interpolated through the unvoiced rows, and whether each row is voiced."""
     pieces = np.split(samples, range(PIECE * HOP, len(samples) - FFT, PIECE * HOP))
     f0 = np.concatenate([_f0(piece)[: len(piece) // HOP] for piece in pieces])
     rows, voiced = np.arange(len(f0)), f0 > 0
@@ -81,13 +89,14 @@ def _pitch(samples: Array) -> Array:
 
 
 def _f0(samples: Array) -> Array:
+    """Returns F0 in hertz, which is 0 where unvoiced."""
     rough, times = pyworld.dio(
         samples, SAMPLE_RATE, LOWEST_HZ, HIGHEST_HZ, frame_period=PERIOD_MS, allowed_range=0.2
     )
     return np.asarray(pyworld.stonemask(samples, rough, times, SAMPLE_RATE))
 
 
-def _levelled(audio: Audio) -> Array:
+def _at_standard_level(audio: Audio) -> Array:
     samples = _doubles(np.pad(audio, (0, max(0, FFT - len(audio)))))
     return np.asarray(samples * LEVEL / (samples.std() + 1e-8))
 

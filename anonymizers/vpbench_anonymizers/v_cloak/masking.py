@@ -8,15 +8,20 @@ from torch import Tensor
 from vpbench import SAMPLE_RATE, Array
 from vpbench.dsp import power
 
-FFT, HOP, LOUDEST = 2048, 512, 96.0
+FFT, HOP = 2048, 512
+LOUDEST = 96.0  # dB, given to the loudest bin of a recording
 HERTZ = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
 BARKS = 13 * np.arctan(0.00076 * HERTZ) + 3.5 * np.arctan((HERTZ / 7500) ** 2)
 _KHZ = np.maximum(HERTZ, 20) / 1000  # the formula has no value at 0 Hz
+#: The threshold of hearing in quiet for each bin, in dB.
 QUIET = 3.64 * _KHZ**-0.8 - 6.5 * np.exp(-0.6 * (_KHZ - 3.3) ** 2) + 0.001 * _KHZ**4 - 12
 
 
 def masking_loss(original: Tensor, delta: Tensor) -> Tensor:
-    """The mean excess of the perturbation's power over the threshold, for [batch, samples]."""
+    """Returns the mean excess of the perturbation's power over the masking threshold.
+
+    `original` is the speech and `delta` the perturbation, both [batch, samples].
+    """
     speech = _power(original)
     scale = 10 ** (LOUDEST / 10) / speech.amax(dim=(1, 2), keepdim=True).clamp(min=1e-3)
     frames = (speech * scale).flatten(0, 1).double().cpu().numpy()
@@ -25,14 +30,14 @@ def masking_loss(original: Tensor, delta: Tensor) -> Tensor:
 
 
 def _power(audio: Tensor) -> Tensor:
-    """[batch, frames, bins]."""
+    """Returns the power spectra, as [batch, frames, bins]."""
     window = torch.hann_window(FFT, device=audio.device)
     return power(torch.fft.rfft(audio.unfold(1, FFT, HOP) * window))
 
 
 @numba.njit()
 def threshold(powers: Array) -> Array:
-    """One frame's masking threshold. Both are powers, with the recording's loudest at 96 dB."""
+    """Returns one frame's masking threshold from its spectrum. Both are powers, not decibels."""
     total = 10 ** (QUIET / 10)
     for i, level in maskers(powers):
         peak = 10 ** ((level - 6.025 - 0.275 * BARKS[i]) / 10)
@@ -46,7 +51,10 @@ def threshold(powers: Array) -> Array:
 
 @numba.njit()
 def maskers(powers: Array) -> list[tuple[int, float]]:
-    """(bin, dB) of each local maximum with its neighbours. Within 0.5 Bark the weaker goes."""
+    """Returns the bin and the level in dB of each peak, with its two neighbours added to it.
+
+    Of two peaks within 0.5 Bark, the weaker is dropped.
+    """
     found = [(0, 0.0)][:0]  # typed for numba
     for i in range(1, len(powers) - 1):
         if powers[i - 1] < powers[i] > powers[i + 1]:

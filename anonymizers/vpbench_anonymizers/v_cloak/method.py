@@ -1,4 +1,4 @@
-"""The anonymizer: its losses, its training, and the tiling of long audio."""
+"""The V-Cloak anonymizer: its losses, its training, and the tiling of long audio."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
 from vpbench.models import FrameModel, FramesModel, frames_errors
 from vpbench.training import Schedule
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
-from vpbench_anonymizers.adversarial.opponents import similarity
+from vpbench_anonymizers.adversarial.surrogates import similarity
 from vpbench_anonymizers.adversarial.training import steps_for, train
 from vpbench_anonymizers.v_cloak.masking import masking_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import (
@@ -59,7 +59,10 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         return ["another recogniser than DeepSpeech in its loss", *super().differences()]
 
     def check(self, data: Data) -> Sequence[str]:
-        return [*super().check(data), *frames_errors(self.recogniser, [self.layer])]
+        errors = list(super().check(data))
+        if self.learns:  # only the training uses the recogniser
+            errors += frames_errors(self.recogniser, [self.layer])
+        return errors
 
     def network(self) -> WaveUNet:
         return WaveUNet(**self.shape)
@@ -84,16 +87,17 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         train(network, [adam], losses, self.schedule, SECONDS, training, self.device)
 
     def _warm_up(self, network: WaveUNet, training: Training) -> None:
-        """It first learns to give back its input, since a clipped sample yields no gradient."""
+        """Teaches a new network to give back its input, since a clipped sample has no gradient."""
 
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
             return {"loss": network.unclipped(*_inputs(audio, rng)).norm(dim=1).mean()}
 
         steps = min(steps_for(self.schedule, training.clips, SECONDS), WARM_UP_STEPS)
         schedule = Schedule(steps=steps, batch=2)
-        silent = Training(training.clips, training.folder, training.scratch / "warm", training.seed)
+        scratch = training.scratch / "warm"
+        unlogged = Training(training.clips, training.folder, scratch, training.seed)
         adam = torch.optim.Adam(network.parameters(), WARM_UP_RATE / self.shape["width"])
-        train(network, [adam], losses, schedule, SECONDS, silent, self.device)
+        train(network, [adam], losses, schedule, SECONDS, unlogged, self.device)
 
     @torch.no_grad()
     def anonymize(self, clip: Clip) -> Audio:
@@ -111,12 +115,23 @@ class VCloak(LearnedPerturbation[WaveUNet]):
 
 
 def _inputs(audio: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Returns each chunk scaled to PEAK, and a random epsilon for it."""
     epsilon = rng.normal(0.0755, 0.0745, (len(audio), 1)).clip(0.001, 0.15)
     peaks = audio.abs().amax(dim=1, keepdim=True).clamp(min=1e-4)
     return audio * PEAK / peaks, audio.new_tensor(epsilon)
 
 
 def total_loss(speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor) -> Tensor:
-    """Quality counts for more as the mean cosine, `speaker`, falls."""
-    a, b = (1, 1e-4) if speaker < 0.15 else (0.8, 7e-5) if speaker < 0.3 else (0.5, 1e-6)
-    return 20 * (speaker + 0.2).relu() + 0.1 * norm + a * recogniser + b * masking
+    """Returns the weighted sum. Quality counts for more as the mean cosine, `speaker`, falls."""
+    if speaker < 0.15:
+        recogniser_weight, masking_weight = 1.0, 1e-4
+    elif speaker < 0.3:
+        recogniser_weight, masking_weight = 0.8, 7e-5
+    else:
+        recogniser_weight, masking_weight = 0.5, 1e-6
+    return (
+        20 * (speaker + 0.2).relu()
+        + 0.1 * norm
+        + recogniser_weight * recogniser
+        + masking_weight * masking
+    )

@@ -1,4 +1,7 @@
-"""The Wave-U-Net with its throttle. No convolution is padded, so the output is a central part."""
+"""V-Cloak's network: a Wave-U-Net whose skip connections a "throttle" scales by epsilon.
+
+No convolution is padded, so the output covers only the central part of the input.
+"""
 
 from itertools import pairwise
 
@@ -12,17 +15,18 @@ LEVELS, STRIDE, TAPS = 6, 4, 15
 
 
 def conv(inputs: int, outputs: int) -> nn.Module:
+    """Returns a convolution with group normalisation and ReLU."""
     return nn.Sequential(
         nn.Conv1d(inputs, outputs, 5), nn.GroupNorm(outputs // 8, outputs), nn.ReLU(inplace=True)
     )
 
 
 class WaveUNet(nn.Module):
-    """`width` is that of the first level. Each level below has twice as much."""
+    """The generator. Its first level has `width` channels, and each level below doubles them."""
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()
-        widths = [width << level for level in range(LEVELS)]
+        widths = [width * 2**level for level in range(LEVELS)]
         steps = list(pairwise(widths))
         self.to_skip = nn.ModuleList(conv(1 if c == width else c, c) for c, _ in steps)
         self.to_lower = nn.ModuleList(conv(c, lower) for c, lower in steps)
@@ -37,11 +41,17 @@ class WaveUNet(nn.Module):
             self.throttle.bias.fill_(1)
 
     def forward(self, audio: Tensor, epsilon: Tensor) -> Tensor:
-        """[batch, 41641] and [batch, 1] to the perturbation of the central 32,089 samples."""
+        """Returns the perturbation of the central 32,089 samples, clipped to epsilon.
+
+        `audio` is [batch, 41641], and `epsilon` [batch, 1].
+        """
         return self.unclipped(audio, epsilon).clamp(-epsilon, epsilon)
 
     def unclipped(self, audio: Tensor, epsilon: Tensor) -> Tensor:
-        gains, skips, state = self.throttle(epsilon), [], audio[:, None]
+        """Returns the perturbation before it is clipped."""
+        gains = self.throttle(epsilon)
+        state = audio[:, None]
+        skips = []
         for to_skip, to_lower in zip(self.to_skip, self.to_lower, strict=True):
             skips.append(to_skip(state))
             state = decimate(to_lower(skips[-1]))
@@ -55,24 +65,26 @@ class WaveUNet(nn.Module):
 
 
 def centre(values: Tensor, length: int) -> Tensor:
+    """Returns the middle `length` values of the last dimension."""
     start = (values.shape[-1] - length) // 2
     return values[..., start : start + length]
 
 
 def decimate(state: Tensor) -> Tensor:
+    """Low-passes each channel, and keeps every fourth sample."""
     padded = pad(state, (TAPS // 2, TAPS // 2), "reflect")
     return conv1d(padded, _low_pass(state), stride=STRIDE, groups=state.shape[1])
 
 
 def interpolate(state: Tensor) -> Tensor:
-    """n samples become 4(n - 1) + 1."""
+    """Upsamples each channel, so that n samples become 4(n - 1) + 1."""
     padded, taps = pad(state, (2, 2), "reflect"), STRIDE * _low_pass(state)
     stretched = conv_transpose1d(padded, taps, stride=STRIDE, groups=state.shape[1])
     return centre(stretched, STRIDE * (state.shape[2] - 1) + 1)
 
 
 def _low_pass(state: Tensor) -> Tensor:
-    """A Hamming-windowed sinc for each channel."""
+    """Returns the taps of a Hamming-windowed sinc filter, repeated for each channel."""
     taps = torch.sinc((torch.arange(TAPS) - TAPS // 2) / STRIDE)
     taps = taps * torch.hamming_window(TAPS, periodic=False)
     return (taps / taps.sum()).to(state).repeat(state.shape[1], 1, 1)

@@ -1,0 +1,102 @@
+"""Small models with random weights, in the layouts of published ones that tests cannot download."""
+
+import json
+import string
+
+import torch
+import transformers
+
+HYPERPARAMS = """\
+pretrained_path: someone/not-on-this-disk
+compute_features: !new:speechbrain.lobes.features.Fbank {n_mels: 80}
+mean_var_norm: !new:speechbrain.processing.features.InputNormalization
+    {norm_type: sentence, std_norm: False}
+embedding_model: !new:speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN
+    {input_size: 80, channels: [16, 16, 16, 16, 48], lin_neurons: 24}
+classifier: !new:torch.nn.Identity
+modules:
+    compute_features: !ref <compute_features>
+    mean_var_norm: !ref <mean_var_norm>
+    embedding_model: !ref <embedding_model>
+    classifier: !ref <classifier>
+pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
+    loadables: {embedding_model: !ref <embedding_model>}
+    paths: {embedding_model: !ref <pretrained_path>/embedding_model.ckpt}
+"""
+
+
+def save_speechbrain(folder):
+    from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+
+    (folder / "hyperparams.yaml").write_text(HYPERPARAMS)
+    torch.manual_seed(0)
+    model = ECAPA_TDNN(80, channels=[16, 16, 16, 16, 48], lin_neurons=24)
+    torch.save(model.state_dict(), folder / "embedding_model.ckpt")
+    return folder
+
+
+def hifigan_layout():
+    """Name to shape, from the paper's sizes and not from our network."""
+    shapes = {"conv_pre": (512, 512, 7), "conv_post": (1, 32, 7)}
+    for i, (width, kernel) in enumerate(zip((256, 128, 64, 32), (20, 16, 4, 4), strict=True)):
+        shapes[f"ups.{i}"] = (2 * width, width, kernel)
+        for j, size in enumerate((3, 7, 11)):
+            for name in (f"convs{side}.{n}" for side in (1, 2) for n in range(3)):
+                shapes[f"resblocks.{3 * i + j}.{name}"] = (width, width, size)
+    return shapes
+
+
+def save_hifigan(file):
+    torch.manual_seed(0)
+    weights = {"lin_pre.weight": torch.randn(512, 1024) / 32, "lin_pre.bias": torch.randn(512)}
+    for name, shape in hifigan_layout().items():
+        weights[f"{name}.weight_v"] = torch.randn(shape)
+        weights[f"{name}.weight_g"] = 0.8 + 0.5 * torch.rand(shape[0], 1, 1)
+        weights[f"{name}.bias"] = 0.01 * torch.randn(shape[name.startswith("ups")])
+    torch.save({"generator": weights}, file)
+    return file
+
+
+def save_wavlm(folder):
+    torch.manual_seed(0)
+    config = transformers.WavLMConfig(
+        hidden_size=1024,
+        num_hidden_layers=3,
+        num_attention_heads=16,
+        intermediate_size=32,
+        conv_dim=[16] * 7,
+        num_conv_pos_embeddings=4,
+        do_stable_layer_norm=True,
+    )
+    transformers.WavLMModel(config).save_pretrained(folder)
+    return folder
+
+
+def save_ctc_recogniser(folder):
+    tokens = ["<pad>", "<s>", "</s>", "<unk>", "|", *string.ascii_uppercase]
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
+    transformers.Wav2Vec2CTCTokenizer(str(folder / "vocab.json")).save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.Wav2Vec2Config(
+        vocab_size=len(tokens),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        conv_dim=[8] * 7,
+    )
+    transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
+    return folder
+
+
+class SAToolkitModel(torch.nn.Module):
+    """A converter with SA-toolkit's interface, which gives each target its own gain."""
+
+    def __init__(self, speakers):
+        super().__init__()
+        self.spk = speakers
+
+    @torch.jit.export
+    def convert(self, wav: torch.Tensor, target: str) -> torch.Tensor:
+        return wav[:, None] / (2 + self.spk.index(target))
