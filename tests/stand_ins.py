@@ -5,6 +5,7 @@ import string
 
 import torch
 import transformers
+from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 
 HYPERPARAMS = """\
 pretrained_path: someone/not-on-this-disk
@@ -26,8 +27,6 @@ pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
 
 
 def save_speechbrain(folder):
-    from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
-
     (folder / "hyperparams.yaml").write_text(HYPERPARAMS)
     torch.manual_seed(0)
     model = ECAPA_TDNN(80, channels=[16, 16, 16, 16, 48], lin_neurons=24)
