@@ -1,4 +1,4 @@
-"""The CSV files that we write. No cell of them becomes a formula in a spreadsheet."""
+"""Writes and reads our own CSV files, so that no cell becomes a formula in a spreadsheet."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Atomic writes, and facts about files that are worked out once for each state of a file."""
+"""Helpers for files: atomic writes, JSON, hashes, and a cache of facts about files."""
 
 import glob
 import hashlib
@@ -28,6 +28,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def check_writable(folder: Path, flag: str) -> None:
+    """Raises InputError, naming the `flag`, unless the folder can be written to or created."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise input_error(f"{flag} {folder}: {nearest} is not a folder that can be written to")
@@ -62,45 +63,68 @@ def walk(folder: Path) -> list[Path]:
 
 
 def matching_paths(pattern: Path) -> list[Path]:
-    """The path itself if it exists, and else those that match a * in its last part."""
+    """Finds the paths that match a pattern, such as the value of a `PathPattern` option.
+
+    Args:
+        pattern: a path whose last part may hold `*`, which stands for any text. No other character
+            is special.
+
+    Returns:
+        The path itself if it exists, and otherwise the matches, sorted. There may be none.
+    """
     if os.path.exists(pattern):
         return [pattern]
-    name = glob.escape(pattern.name).replace("[*]", "*")
-    return sorted(pattern.parent.glob(name)) if "*" in pattern.name else []
+    if "*" not in pattern.name:
+        return []
+    return sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
 
 
 class Memo:
-    """Remembers `function(path)` on disk for as long as the file is untouched."""
+    """A cache on disk of `function(path)`, which holds for as long as the file is untouched.
+
+    Args:
+        folder: where it is kept, as one JSON file for each folder of the files asked about.
+        function: is called in threads, and returns something that JSON can hold.
+    """
 
     def __init__(self, folder: Path, function: Callable[[Path], Any]) -> None:
         self.folder = folder
         self.function = function
 
     def __call__(self, paths: Iterable[Path]) -> dict[str, Any]:
-        """By `str(path)`, since a Path is slow to hash and to split, and a corpus has many."""
-        by_folder = defaultdict(list)
+        """Returns the value of each file, under `str(path)`.
+
+        It works with strings since a Path is slow to hash and to split, and a corpus has many.
+        """
+        by_folder: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for path in map(str, paths):
-            by_folder[path.rpartition(os.sep)[0]].append(path)
+            folder, separator, name = path.rpartition(os.sep)
+            by_folder[folder + separator][name] = path
         values: dict[str, Any] = {}
         with ThreadPoolExecutor() as threads:
-            for siblings in by_folder.values():
-                folder = Path(siblings[0]).parent.absolute()
-                file = self.folder / hashlib.sha256(os.fsencode(folder)).hexdigest()
-                try:
-                    known = dict(read_json(file))
-                except (OSError, ValueError, TypeError):
-                    known = {}
-                names = {path.rpartition(os.sep)[2]: path for path in siblings}
-                states = {name: file_state(path) for name, path in names.items()}
-                if new := [name for name in names if known.get(name, [None])[0] != states[name]]:
-                    found = threads.map(self.function, (Path(names[name]) for name in new))
-                    known |= {n: [states[n], value] for n, value in zip(new, found, strict=True)}
-                    write_json(file, known)
-                values.update((path, known[name][1]) for name, path in names.items())
+            for folder, path_of in by_folder.items():
+                values |= self._in_folder(Path(folder), path_of, threads)
         return values
+
+    def _in_folder(
+        self, folder: Path, path_of: dict[str, str], threads: ThreadPoolExecutor
+    ) -> dict[str, Any]:
+        file = self.folder / hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()
+        try:
+            known = dict(read_json(file))  # for each file's name, [state, value]
+        except (OSError, ValueError, TypeError):
+            known = {}
+        states = {name: file_state(path) for name, path in path_of.items()}
+        changed = [name for name in states if name not in known or known[name][0] != states[name]]
+        if changed:
+            values = threads.map(self.function, [Path(path_of[name]) for name in changed])
+            for name, value in zip(changed, values, strict=True):
+                known[name] = [states[name], value]
+            write_json(file, known)
+        return {path: known[name][1] for name, path in path_of.items()}
 
 
 def file_state(path: Path | str) -> list[int]:
-    # The change time catches an edit that put the old modification time back.
+    """Numbers that change whenever the file does, even if its modification time is put back."""
     stat = os.stat(path)
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]

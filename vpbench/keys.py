@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 
 class Keyed:
-    """A frozen dataclass that is known by a hash of its class, version and fields.
+    """The base of a frozen dataclass whose `key` is a hash of its name, version and fields.
 
     Fields declared with `compare=False` (paths, labels, time limits) are left out.
     """
@@ -22,15 +22,17 @@ class Keyed:
 
 
 def digest(*values: object) -> str:
+    """Hashes JSON values and dataclasses into 32 hexadecimal digits."""
     return hashlib.sha256(_ENCODER.encode(values).encode()).hexdigest()[:32]
 
 
 def seed_of(*values: object) -> int:
+    """A seed for a random generator that depends on these values and nothing else."""
     return int(digest(*values), 16)
 
 
 def compared(value: Any) -> list[object]:
-    """The fields of a dataclass that count."""
+    """The values of a dataclass's fields, apart from those with `compare=False`."""
     return [getattr(value, name) for name in _compared_names(value.__class__)]
 
 

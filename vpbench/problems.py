@@ -1,4 +1,4 @@
-"""Faults in what the user gave us, each with the place where it can be mended."""
+"""Errors in the user's input, each with the file and line where it can be corrected."""
 
 import difflib
 import errno
@@ -16,6 +16,13 @@ MAKE_ROOM = (
 
 @dataclass(frozen=True)
 class SourceLocation:
+    """A place in one of the user's files. It prints as `file:line`.
+
+    Attributes:
+        file: the file's path, or the name of another source of input, such as a flag.
+        line: the line's number, counted from 1, or None for the file as a whole.
+    """
+
     file: str
     line: int | None = None
 
@@ -25,6 +32,13 @@ class SourceLocation:
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that is wrong with the input. It prints as `file:line: message`.
+
+    Attributes:
+        message: what is wrong, in words for the user.
+        location: where it is wrong, or None if that is in no file.
+    """
+
     message: str
     location: SourceLocation | None = None
 
@@ -38,7 +52,17 @@ class Problem:
 
 
 class InputError(Exception):
-    """Bad input, found before any work. `problems` lists all that was found."""
+    """The error for bad input, such as a protocol, a corpus or an argument that cannot be used.
+
+    A run raises it before any work starts. It prints as one line for each problem.
+
+    Args:
+        *problems: what was found.
+
+    Attributes:
+        problems: all that was found, without repeats. Each has a `message`, and a `location` that
+            is None or has a `file` and a `line`.
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -49,18 +73,19 @@ class InputError(Exception):
 
 
 def input_error(message: str, location: SourceLocation | None = None) -> InputError:
+    """Returns an InputError with a single problem."""
     return InputError(Problem(message, location))
 
 
 class Problems(list[Problem]):
-    """Collects problems, so that the user hears of all of them at once."""
+    """A list that collects problems, so that the user hears of all of them at once."""
 
     def add(self, message: str, location: SourceLocation | None = None) -> None:
         self.append(Problem(message, location))
 
     @contextmanager
     def collect(self, location: SourceLocation | None = None) -> Iterator[None]:
-        """Takes over an InputError from the block; `location` is for problems that have none."""
+        """Catches an InputError and adds its problems, with `location` where they have none."""
         try:
             yield
         except InputError as error:
@@ -73,7 +98,7 @@ class Problems(list[Problem]):
 
 
 def abridged(problems: Sequence[Problem]) -> list[Problem]:
-    """A list with a fault on every line must not push the other problems off the screen."""
+    """Shortens a long list, so that one bad file cannot push other problems off the screen."""
     if len(problems) <= MOST_LISTED + 1:
         return list(problems)
     rest = problems[MOST_LISTED:]
@@ -88,8 +113,17 @@ def is_disk_full(error: OSError) -> bool:
 
 
 def join_names(names: Iterable[str], most: int = 10) -> str:
+    """Joins names for a message, as in "a, b and 3 more".
+
+    Args:
+        names: the names, in the order to show them.
+        most: how many to show. The rest are only counted.
+    """
     names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
+    shown = ", ".join(names[:most])
+    if len(names) <= most:
+        return shown
+    return f"{shown} and {len(names) - most:,} more"
 
 
 def suggestion(
@@ -99,11 +133,13 @@ def suggestion(
     by_lower = {option.lower(): option for option in known}
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
         return f" {ask} {by_lower[close[0]]!r}?"
-    return f" Choose from: {join_names(by_lower.values(), 20)}." if by_lower and list_all else ""
+    if by_lower and list_all:
+        return f" Choose from: {join_names(by_lower.values(), 20)}."
+    return ""
 
 
 def path_suggestion(path: Path) -> str:
-    """The same for the first part of `path` that does not exist."""
+    """A sentence that suggests a name for the first part of `path` that does not exist."""
     for part in (path, *path.parents):
         if os.path.isdir(part.parent) and os.access(part.parent, os.R_OK):
             return suggestion(part.name, os.listdir(part.parent)[:5000], list_all=False)

@@ -47,6 +47,8 @@ def columns(text, *order):
         (CLEAN.replace(" ", ", ").upper(), None),
         (CLEAN.replace(" ", ";").replace(".", ",") + ";;;\n", None),
         ("\n".join(f'"{line}"'.replace(" ", '","') for line in CLEAN.splitlines()), None),
+        ("\n".join(f'\t"{line}" '.replace(" ", '","', 3) for line in CLEAN.splitlines()), None),
+        ("\n".join(f'"{line}"'.replace(" ", '"\t"') for line in CLEAN.splitlines()), None),
         (CLEAN.replace("nontarget", "0").replace("target", "1"), None),
         ("Score,Test,Label,Enrollment\n" + columns(CLEAN, 2, 1, 3, 0), None),
         ("".join(CLEAN.splitlines(True)[::-1]), None),
@@ -79,6 +81,9 @@ def test_ordinary_variants_give_the_same_figures(tmp_path, scores, trials):
         (PLAIN, LIST + "24 24-0 nontarget\n", "t.txt:61: .* the other label"),
         (CLEAN, LIST.replace(" target", " nontarget", 1), "t.txt:1: .* the other label"),
         (CLEAN.encode("latin-1"), None, "s.txt:16: this is not UTF-8"),
+        (CLEAN.replace("\n", "\r").encode("latin-1"), None, "s.txt:16: this is not UTF-8"),
+        (PLAIN.encode("utf-16-le").replace(b"\xe9", b"e"), None, "s.txt:1: this is not UTF-8"),
+        ('a,x,1,target\n"b,x,2,target\nc",x,0,nontarget', None, "s.txt:2: a quote is misplaced"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, scores, trials, message):
@@ -117,6 +122,12 @@ def test_a_fault_far_down_is_named_with_its_line_and_no_other(tmp_path, fault):
     with pytest.raises(vpbench.InputError) as caught:
         vpbench.score(tmp_path / "scores")
     assert [problem.place.line for problem in caught.value.problems] == [4322]
+
+
+def test_scores_may_come_through_a_pipe(tmp_path):
+    command = [sys.executable, "-m", "vpbench", "score", "/dev/stdin", "--json"]
+    done = subprocess.run(command, input=CLEAN.encode(), capture_output=True, check=True)
+    assert json.loads(done.stdout) == scored(tmp_path, CLEAN)
 
 
 def test_millions_of_scores(tmp_path):

@@ -81,7 +81,7 @@ def test_a_fault_in_a_manifest_is_named_with_its_line(load, text, message):
         load(text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
 def test_another_encoding_is_named_as_the_cause(load, encoding):
     with pytest.raises(InputError, match="save it as UTF-8"):
         load(CLEAN, encoding=encoding)

@@ -1,4 +1,4 @@
-"""Audio files in, and mono float32 at 16 kHz out."""
+"""Reads audio files as mono float32 at 16 kHz, writes them, and checks that they are whole."""
 
 import re
 from dataclasses import dataclass
@@ -10,21 +10,28 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+#: Mono audio at `SAMPLE_RATE`: a one-dimensional float32 array, with full scale at -1 and 1.
 Audio = NDArray[np.float32]
 
+#: The samples per second of all audio that plugins get and return. Files are resampled to it.
 SAMPLE_RATE = 16000
 LONGEST_SECONDS = 3600
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 
 
 class AudioError(Exception):
-    pass
+    """An audio file cannot be used. The message follows the file's name, as in "is truncated"."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """Of a recording, in seconds. Without `end` it runs to the end, and without `channels` it has
-    all."""
+    """A segment of a recording.
+
+    Attributes:
+        start: where it starts, in seconds.
+        end: where it ends, in seconds, or None for the end of the recording.
+        channels: the channels that it has, counted from 0. If empty, it has all.
+    """
 
     start: float = 0.0
     end: float | None = None
@@ -34,30 +41,61 @@ class Part:
 def read_audio(
     path: Path, start: int = 0, stop: int | None = None, part: Part | None = None
 ) -> Audio:
-    """Samples `start` to `stop` of the file or its `part`, counted at 16 kHz, as mono."""
+    """Reads an audio file as mono at 16 kHz. Channels are averaged, and other rates resampled.
+
+    Args:
+        path: a WAV, FLAC, MP3, Ogg or Opus file.
+        start: the first sample to return, counted at 16 kHz.
+        stop: the sample after the last to return, or None for the end.
+        part: a segment of the file, as in `Utterance.part`. `start` and `stop` count within it.
+
+    Returns:
+        The samples, as a one-dimensional float32 array.
+    """
     part = part or Part()
     with soundfile.SoundFile(path) as file:
         first = round(part.start * file.samplerate)
         last = None if part.end is None else round(part.end * file.samplerate)
         if file.samplerate == SAMPLE_RATE and file.format in ("WAV", "FLAC"):
-            ends = [
-                end for end in (last, None if stop is None else first + stop) if end is not None
-            ]
-            return _mono(file, first + start, min(ends, default=None), part.channels)
+            # These can be read from any sample on, and need no resampling.
+            if stop is not None:
+                last = first + stop if last is None else min(last, first + stop)
+            return _mono(file, first + start, last, part.channels)
         whole = _mono(file, first, last, part.channels)
         audio: Audio = soxr.resample(whole, file.samplerate, SAMPLE_RATE)
         return audio[start:stop]
 
 
 def write_audio(path: Path | BinaryIO, audio: Audio, format: str | None = None) -> None:
-    """Writes 16 bits. Audio beyond full scale is turned down, since clipping would hide a voice."""
+    """Writes mono audio at 16 kHz to a 16-bit file.
+
+    Audio beyond full scale is turned down as a whole, since clipping would hide a voice.
+
+    Args:
+        path: the file's path, or a file that is open for writing bytes.
+        audio: the samples.
+        format: a format of the soundfile package, such as "WAV" or "FLAC". By default, the file
+            name's ending decides.
+    """
     scale = 32768 / max(1.0, float(np.abs(audio).max()))
     samples = np.round(audio.astype(np.float64) * scale).clip(-32768, 32767).astype(np.int16)
     soundfile.write(path, samples, SAMPLE_RATE, format=format)
 
 
 def verify_audio(path: Path, longest: float = LONGEST_SECONDS) -> float:
-    """Decodes the whole file and returns its seconds, or raises AudioError with the fault."""
+    """Decodes a whole audio file to check that it can be used.
+
+    Args:
+        path: the file.
+        longest: the longest duration to accept, in seconds.
+
+    Returns:
+        Its duration in seconds.
+
+    Raises:
+        AudioError: if it cannot be decoded, is truncated, empty or too long, or holds NaN or
+            infinite samples.
+    """
     try:
         with soundfile.SoundFile(path) as file:
             if _cut_short(file):
@@ -65,7 +103,10 @@ def verify_audio(path: Path, longest: float = LONGEST_SECONDS) -> float:
             if file.frames > longest * file.samplerate:
                 raise AudioError(f"is longer than the limit of {longest / 60:.0f} minutes")
             decoded = 0
-            while len(block := file.read(1 << 20, dtype="float32")):
+            while True:
+                block = file.read(1 << 20, dtype="float32")
+                if not len(block):
+                    break
                 if not np.isfinite(block).all():
                     raise AudioError("holds NaN or infinite samples")
                 decoded += len(block)
@@ -84,7 +125,9 @@ def _mono(
     if first:
         file.seek(min(first, file.frames))
     block = file.read(-1 if last is None else max(0, last - first), "float32", always_2d=True)
-    audio: Audio = (block[:, channels] if channels else block).mean(axis=1)
+    if channels:
+        block = block[:, channels]
+    audio: Audio = block.mean(axis=1)
     return audio
 
 

@@ -25,18 +25,20 @@ SHA256 = {
     "train-clean-360": "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf",
     "train-other-500": "ddb22f27f96ec163645d53215559df6aa36515f26e01dd70798188350adcb6d2",
 }
-ATTEMPTS, PATIENCE_SECONDS = 3, 60
+ATTEMPTS = 3
+PATIENCE_SECONDS = 60
 
 
 class DownloadError(OSError):
-    pass
+    """A download failed, or gave a file with the wrong checksum."""
 
 
 def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: Console) -> None:
-    """Into data/LibriSpeech. A subset's folder appears only when it is whole."""
+    """Downloads subsets into `data`/LibriSpeech. A subset's folder appears only when whole."""
     problems = Problems()
-    for subset in (subset for subset in subsets if subset not in SHA256):
-        problems.add(f"LibriSpeech has no subset {subset!r}.{suggestion(subset, SHA256)}")
+    for subset in subsets:
+        if subset not in SHA256:
+            problems.add(f"LibriSpeech has no subset {subset!r}.{suggestion(subset, SHA256)}")
     if not mirror.startswith(("http://", "https://")):
         problems.add(f"--mirror {mirror}: write an address that starts with https://")
     root = data / "LibriSpeech"
@@ -73,7 +75,9 @@ def _download(url: str, file: Path, console: Console) -> None:
                 return
             raise DownloadError(f"{url}: {error}") from None
         except (OSError, http.client.HTTPException) as error:
-            failed, reason = failed + (file.stat().st_size <= before), error
+            reason = error
+            if file.stat().st_size <= before:
+                failed += 1
     raise DownloadError(f"{url}: {reason}. Repeat the command to go on from here")
 
 
@@ -85,7 +89,7 @@ def _append(url: str, file: Path, console: Console) -> None:
         file.open("ab" if response.status == 206 else "wb") as output,
         Progress(*columns, console=console, transient=True) as progress,
     ):
-        total = response.length and output.tell() + response.length
+        total = output.tell() + response.length if response.length else None
         task = progress.add_task(file.name, total=total, completed=output.tell())
         while block := response.read(1 << 16):
             progress.advance(task, output.write(block))

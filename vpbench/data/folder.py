@@ -9,12 +9,19 @@ from vpbench.problems import input_error, join_names
 
 
 def audio_files(folder: Path) -> list[Path]:
-    """The audio files below `folder`, relative to it."""
+    """Finds the WAV, FLAC, MP3, Ogg and Opus files in a folder and its subfolders.
+
+    Args:
+        folder: where to look. Links are followed, and hidden files and folders are skipped.
+
+    Returns:
+        The files' paths relative to `folder`, sorted.
+    """
     return [path.relative_to(folder) for path in walk(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def read_folder(folder: Path) -> list[Listed]:
-    """An utterance's id is its path below the folder, without the ending."""
+    """Lists its utterances. An id is the file's path below the folder, without the ending."""
     files = audio_files(folder)
     if loose := [file.name for file in files if len(file.parts) == 1]:
         raise input_error(

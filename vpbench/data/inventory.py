@@ -1,9 +1,10 @@
-"""From what a source lists to utterances that are known to be whole, unique and consistent."""
+"""Selects among the utterances that a source lists, and checks and hashes their audio."""
 
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import soundfile
 
@@ -17,18 +18,19 @@ from vpbench.problems import MOST_LISTED, Problems, SourceLocation, path_suggest
 LONGEST_RECORDING_SECONDS = 24 * 3600
 OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment to pass its recording's end
 
-#: A file's length and hash, or its fault.
+#: A file's duration and hash, or what is wrong with it.
 Facts = dict[str, float | str] | str
 
 
 def read_ids(file: Path) -> dict[str, SourceLocation]:
-    """A list with one utterance id on each line."""
+    """Reads a list with one utterance id on each line."""
     return {name: location for name, (_, location) in read_keyed(file, whole=True).items()}
 
 
 def keep_only(
     listed: Sequence[Listed], ids: Mapping[str, SourceLocation], source: str, problems: Problems
 ) -> list[Listed]:
+    """Keeps the utterances with these ids, and adds a problem for each that `source` lacks."""
     present = {item.utterance.id for item in listed}
     for name, location in ids.items():
         if name not in present:
@@ -37,36 +39,48 @@ def keep_only(
 
 
 def keep_range(listed: Sequence[Listed], skip: int, first: int | None) -> list[Listed]:
-    """Of each speaker's utterances in the order of their ids, the `first` that follow `skip`."""
+    """Keeps, of each speaker's utterances in the order of ids, the `first` that follow `skip`."""
     if not (skip or first):
         return list(listed)
     by_speaker = defaultdict(list)
     for item in sorted(listed, key=lambda item: item.utterance.id):
         by_speaker[item.utterance.speaker].append(item)
-    return [item for own in by_speaker.values() for item in own[skip:][:first]]
+    kept = []
+    for items in by_speaker.values():
+        kept += items[skip:][:first]
+    return kept
 
 
 def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ...]:
-    """The utterances in the order of their ids, with their lengths and content hashes."""
+    """Returns the utterances in the order of their ids, with durations and content hashes.
+
+    Raises InputError for missing or broken audio, repeated ids and conflicting genders.
+    """
     problems = Problems()
     paths = [item.utterance.path for item in listed if not item.utterance.part]
-    facts = Memo(cache / "audio-1", _examine)(filter(os.path.isfile, paths))
+    whole_files = Memo(cache / "audio-1", _examine)(filter(os.path.isfile, paths))
     paths = [item.utterance.path for item in listed if item.utterance.part]
     recordings = Memo(cache / "recordings-1", _examine_recording)(filter(os.path.isfile, paths))
+    genders: dict[str, str] = {}
+    for item in listed:
+        if item.utterance.gender:
+            genders.setdefault(item.utterance.speaker, item.utterance.gender)
     found = []
     seen: dict[str, Listed] = {}
-    genders = {u.speaker: u.gender for item in listed[::-1] if (u := item.utterance).gender}
     for item in listed:
         utterance, path = item.utterance, item.utterance.path
-        if (first := seen.setdefault(utterance.id, item)) is not item:
+        first = seen.setdefault(utterance.id, item)
+        if first is not item:
             where = first.location or first.utterance.path
             problems.add(
                 f"the id {utterance.id!r} of {path} is also that of {where}", item.location
             )
-        part = utterance.part
-        fact = (recordings if part else facts).get(str(path))
-        if part and isinstance(fact, dict):
-            fact = _of_part(part, **fact)
+        if utterance.part:
+            fact = recordings.get(str(path))
+            if isinstance(fact, dict):
+                fact = _of_part(utterance.part, **fact)
+        else:
+            fact = whole_files.get(str(path))
         if fact is None:
             hint = path_suggestion(path) if len(problems) < MOST_LISTED else ""
             problems.add(f"there is no file {path}.{hint}", item.location)
@@ -74,7 +88,8 @@ def take_inventory(listed: Sequence[Listed], cache: Path) -> tuple[Utterance, ..
             problems.add(f"{path} {fact}", item.location)
         else:
             # As `replace` does, in half its time.
-            known = vars(utterance) | fact | {"gender": genders.get(utterance.speaker)}
+            known: dict[str, Any] = {**vars(utterance), **fact}
+            known["gender"] = genders.get(utterance.speaker)
             found.append(Utterance(**known))
         if utterance.gender and utterance.gender != genders[utterance.speaker]:
             problems.add(f"speaker {utterance.speaker!r} is listed as both f and m", item.location)
@@ -95,6 +110,7 @@ def _examine_recording(path: Path) -> Facts:
 
 
 def _of_part(part: Part, seconds: float, sha256: str, channels: int) -> Facts:
+    """The facts of a segment, from those of its recording."""
     end = seconds if part.end is None else part.end
     if end > seconds + OVERSHOOT_SECONDS or min(end, seconds) - part.start < 0.001:
         return f"lasts {seconds:.2f} s, so it has no segment from {part.start:g} to {end:g} s"

@@ -18,16 +18,22 @@ WHOLE_WITHIN = 0.001  # seconds
 
 
 class Item(BaseModel):
+    """The base of Lhotse's records. We declare the fields that we use, and ignore the rest."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class AudioSource(Item):
+    """A file or a shell command that gives some channels of a recording."""
+
     type: str
     channels: list[int]
     source: str
 
 
 class Recording(Item):
+    """A recording, and where its channels come from."""
+
     id: str
     sources: list[AudioSource]
     duration: float
@@ -35,6 +41,8 @@ class Recording(Item):
 
 
 class Supervision(Item):
+    """A stretch of a recording that one speaker speaks. In a cut, it counts from its start."""
+
     id: str
     recording_id: str
     start: float
@@ -46,6 +54,8 @@ class Supervision(Item):
 
 
 class Cut(Item):
+    """An excerpt of a recording, with the supervisions that lie in it."""
+
     start: float
     recording: Recording
     supervisions: list[Supervision] = Field(min_length=1)
@@ -55,9 +65,10 @@ Model = TypeVar("Model", bound=Item)
 
 
 def read_lhotse(path: Path, locator: Locator) -> list[Listed]:
-    """`path` is a manifest of supervisions or of cuts, or a folder that holds one."""
+    """Lists the utterances of a manifest of supervisions or cuts, or of a folder with one."""
     file, problems = _manifest(path), Problems()
     locator = replace(locator, roots=(Path(), *file.parents[:3], *locator.roots))
+    # Each supervision, with its recording and the second there from which its times count.
     entries: list[tuple[Supervision, Recording, float, SourceLocation]] = []
     if "supervisions" in file.name:
         beside = file.with_name(file.name.replace("supervisions", "recordings"))
@@ -66,14 +77,19 @@ def read_lhotse(path: Path, locator: Locator) -> list[Listed]:
             if recordings.setdefault(recording.id, recording) is not recording:
                 problems.add(f"the recording {recording.id!r} is listed twice", location)
         problems.raise_any()
-        for each, location in _items(file, Supervision, problems):
-            if each.recording_id in recordings:
-                entries.append((each, recordings[each.recording_id], 0, location))
+        for supervision, location in _items(file, Supervision, problems):
+            if supervision.recording_id in recordings:
+                entries.append((supervision, recordings[supervision.recording_id], 0, location))
             else:
-                problems.add(f"{beside.name} has no recording {each.recording_id!r}", location)
+                problems.add(
+                    f"{beside.name} has no recording {supervision.recording_id!r}", location
+                )
     else:
         for cut, location in _items(file, Cut, problems):
-            entries += [(each, cut.recording, cut.start, location) for each in cut.supervisions]
+            entries += [
+                (supervision, cut.recording, cut.start, location)
+                for supervision in cut.supervisions
+            ]
     found = []
     for supervision, recording, offset, location in entries:
         with problems.collect(location):
@@ -114,28 +130,32 @@ def _items(
             yield model.model_validate_json(text), location
         except ValidationError as error:
             first = error.errors()[0]
-            fault = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-            problems.add(f"this is no {model.__name__.lower()} that we can use ({fault})", location)
+            field = ".".join(map(str, first["loc"]))
+            why = f"{field}: {first['msg']}" if field else first["msg"]
+            problems.add(f"this is no {model.__name__.lower()} that we can use ({why})", location)
 
 
 def _utterance(
-    each: Supervision, recording: Recording, offset: float, locator: Locator
+    supervision: Supervision, recording: Recording, offset: float, locator: Locator
 ) -> Utterance:
     if any(transform.get("name") != "Resample" for transform in recording.transforms or ()):
         raise input_error(f"the recording {recording.id!r} is augmented; use the plain manifests")
-    wanted = each.channel if isinstance(each.channel, list) else [each.channel]
+    wanted = supervision.channel if isinstance(supervision.channel, list) else [supervision.channel]
     source = next((s for s in recording.sources if set(wanted) <= set(s.channels)), None)
     if source is None or source.type not in ("file", "command"):
         raise input_error(
-            f"no one file or command of {recording.id!r} gives channel {each.channel}"
+            f"no one file or command of {recording.id!r} gives channel {supervision.channel}"
         )
-    path = (locator.path if source.type == "file" else locator.command)(source.source)
-    start, end = offset + each.start, offset + each.start + each.duration
+    locate = locator.path if source.type == "file" else locator.command
+    path = locate(source.source)
+    start, end = offset + supervision.start, offset + supervision.start + supervision.duration
     if start < -WHOLE_WITHIN:
-        raise input_error(f"{each.id!r} starts before its recording")
+        raise input_error(f"{supervision.id!r} starts before its recording")
     channels = () if len(source.channels) == 1 else tuple(map(source.channels.index, wanted))
-    text = (each.text or "").strip() or None
+    text = (supervision.text or "").strip() or None
     to_the_end = abs(end - recording.duration) < WHOLE_WITHIN
     part = Part(max(0.0, start), None if to_the_end else end, channels)
-    utterance = Utterance(each.id, each.speaker, path, parse_gender(each.gender or ""), text)
+    utterance = Utterance(
+        supervision.id, supervision.speaker, path, parse_gender(supervision.gender or ""), text
+    )
     return utterance if part == Part() else replace(utterance, session=recording.id, part=part)

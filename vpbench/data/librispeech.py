@@ -10,7 +10,7 @@ from vpbench.data.utterance import Listed, Utterance
 
 
 def read_librispeech(root: Path, only: Collection[str] | None = None) -> list[Listed]:
-    """`only` spares the walk through 960 hours; it may still return other utterances."""
+    """Lists its utterances. With `only`, it looks only into the chapters that have those ids."""
     genders = _genders(root)
     chapters = {tuple(name.split("-")[:2]) for name in only or ()}
     speakers = {chapter[0] for chapter in chapters}
@@ -25,25 +25,34 @@ def read_librispeech(root: Path, only: Collection[str] | None = None) -> list[Li
 
 
 def _chapter(folder: Path, gender: str | None) -> list[Listed]:
+    if not folder.is_dir():
+        return []
     speaker, session, subset = folder.parent.name, folder.name, folder.absolute().parts[-3]
-    names = sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
+    names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
     texts = {}
-    for transcript in (name for name in names if name.endswith(".trans.txt")):
-        for _, line in numbered_lines(folder / transcript):
-            name, *words = line.split()
-            texts[name] = " ".join(words) or None
-    return [
-        Listed(
-            Utterance(stem, speaker, folder / name, gender, texts.get(stem), session), None, subset
-        )
-        for name, (stem, suffix) in zip(names, map(os.path.splitext, names), strict=True)
-        if suffix.lower() in SUFFIXES
-    ]
+    for name in names:
+        if name.endswith(".trans.txt"):
+            for _, line in numbered_lines(folder / name):
+                utterance_id, *words = line.split()
+                texts[utterance_id] = " ".join(words) or None
+    found = []
+    for name in names:
+        stem, suffix = os.path.splitext(name)
+        if suffix.lower() in SUFFIXES:
+            utterance = Utterance(stem, speaker, folder / name, gender, texts.get(stem), session)
+            found.append(Listed(utterance, split=subset))
+    return found
 
 
 def _genders(root: Path) -> dict[str, str]:
-    for file in (root / "SPEAKERS.TXT", root.absolute().parent / "SPEAKERS.TXT"):
-        if file.is_file():
-            rows = ([cell.strip() for cell in line.split("|")] for line, _ in read_lines(file))
-            return {r[0]: r[1].lower() for r in rows if len(r) > 1 and r[1].lower() in ("f", "m")}
-    return {}
+    file = root / "SPEAKERS.TXT"
+    if not file.is_file():  # `root` may be one subset
+        file = root.absolute().parent / "SPEAKERS.TXT"
+    if not file.is_file():
+        return {}
+    genders = {}
+    for line, _ in read_lines(file):
+        cells = [cell.strip() for cell in line.split("|")]
+        if len(cells) > 1 and cells[1].lower() in ("f", "m"):
+            genders[cells[0]] = cells[1].lower()
+    return genders

@@ -1,4 +1,4 @@
-"""From what a list says of an utterance's audio, a path or a command, to a file."""
+"""Finds the audio file that a list means by a path or a shell command."""
 
 import os
 import shlex
@@ -17,19 +17,27 @@ from vpbench.problems import Problems, input_error
 FLAC_FLAGS = {"--stdout", "--decode", "--silent", "--totally-silent"}
 # What sox may be asked for without changing what we would read from the file ourselves.
 SOX_FORMAT = {
-    *(("-t", kind) for kind in ("wav", "flac")),
-    *(("-r", rate) for rate in ("16000", "16k")),
-    *(("-e", encoding) for encoding in ("signed", "signed-integer")),
+    ("-t", "wav"),
+    ("-t", "flac"),
+    ("-r", "16000"),
+    ("-r", "16k"),
+    ("-e", "signed"),
+    ("-e", "signed-integer"),
     ("-b", "16"),
     ("-c", "1"),
 }
+SHELL_SYNTAX = frozenset("|;<>`$")
 COMMAND_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class Locator:
-    """A relative path is looked for in `roots`. `outputs` keeps what commands wrote; without it,
-    none is run."""
+    """Turns the paths and commands in a list into audio files.
+
+    Attributes:
+        roots: the folders in which a relative path is looked for. Commands run in the first.
+        outputs: the folder that keeps what commands wrote. With None, no command is run.
+    """
 
     roots: tuple[Path, ...] = ()
     outputs: Path | None = None
@@ -39,25 +47,27 @@ class Locator:
         return next(filter(os.path.exists, candidates), candidates[0])
 
     def entry(self, written: str) -> Path:
-        """Of wav.scp, where one that ends in | is a shell command."""
+        """The file of a wav.scp entry, which is a shell command if it ends in |."""
         if not written:
             raise input_error("expected `utterance path`")
         return self.command(written[:-1]) if written.endswith("|") else self.path(written)
 
     def command(self, line: str) -> Path:
+        """The file that the command only decodes, or else one that holds its output."""
         try:
             words = shlex.split(line)
         except ValueError as error:
             raise input_error(f"this command cannot be read: {error}") from None
-        if words and not set("|;<>`$") & set(line) and (file := _decoded_file(words)):
+        file = _decoded_file(words)
+        if file and SHELL_SYNTAX.isdisjoint(line):
             return self.path(file)
         if self.outputs is None:
             raise input_error(
                 f"this is a shell command: {line.strip()[:120]}. To run it, pass --allow-commands"
             )
-        inputs = [path for word in words if os.path.isfile(path := self.path(word))]
+        inputs = [file_state(path) for path in map(self.path, words) if os.path.isfile(path)]
         folder = self.roots[0].absolute()
-        output = self.outputs / f"{digest(line, str(folder), [*map(file_state, inputs)])}.wav"
+        output = self.outputs / f"{digest(line, str(folder), inputs)}.wav"
         if not output.exists():
             _run(line, folder, output)
         return output
@@ -65,19 +75,32 @@ class Locator:
 
 def _decoded_file(words: list[str]) -> str | None:
     """The file, if the command does nothing but decode one."""
-    program, rest = os.path.basename(words[0]), words[1:]
+    if not words:
+        return None
+    program, arguments = os.path.basename(words[0]), words[1:]
     if program == "flac":
-        others = [w for w in rest if w not in FLAC_FLAGS and (w[:1] != "-" or set(w) - set("-cds"))]
-        return others[0] if len(others) == 1 and others[0][:1] != "-" else None
-    if program == "sox" and rest[-1:] == ["-"]:
-        files, rest = [], rest[:-1]
-        while rest:
-            if tuple(rest[:2]) in SOX_FORMAT:
-                rest = rest[2:]
-            else:
-                files.append(rest.pop(0))
-        return files[0] if len(files) == 1 and files[0][:1] != "-" else None
+        others = [word for word in arguments if not _is_decoding_flag(word)]
+    elif program == "sox" and arguments[-1:] == ["-"]:
+        others = _without_sox_format(arguments[:-1])
+    else:
+        return None
+    if len(others) == 1 and not others[0].startswith("-"):
+        return others[0]
     return None
+
+
+def _is_decoding_flag(word: str) -> bool:
+    return word in FLAC_FLAGS or (word.startswith("-") and set(word) <= set("-cds"))
+
+
+def _without_sox_format(arguments: list[str]) -> list[str]:
+    others = []
+    while arguments:
+        if tuple(arguments[:2]) in SOX_FORMAT:
+            arguments = arguments[2:]
+        else:
+            others.append(arguments.pop(0))
+    return others
 
 
 def _run(line: str, folder: Path, output: Path) -> None:
@@ -106,7 +129,8 @@ def with_audio_in(listed: Sequence[Listed], folder: Path) -> list[Listed]:
     found, problems = [], Problems()
     for item in listed:
         name = item.utterance.path.stem
-        if len(files := by_name[name]) == 1:
+        files = by_name[name]
+        if len(files) == 1:
             found.append(replace(item, utterance=replace(item.utterance, path=files[0])))
         elif files:
             problems.add(f"{name!r} could be {files[0]} or {files[1]}", item.location)

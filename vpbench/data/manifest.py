@@ -1,13 +1,13 @@
 """A table with a row for each utterance: CSV, TSV or JSON Lines."""
 
-import csv
-import io
 import json
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from vpbench.data.text import read_lines, read_text
+from vpbench.data.rows import read_table
+from vpbench.data.text import read_lines
 from vpbench.data.utterance import Listed, Utterance, parse_gender
 from vpbench.problems import Problems, SourceLocation, input_error, suggestion
 
@@ -22,13 +22,16 @@ COLUMNS = {
     "session": ("session",),
 }
 
+#: A row's cells, by our names of the columns.
 Row = dict[str, str]
 
 
 def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
-    is_json = next(read_lines(file), ("",))[0].startswith("{")  # SpAnE's end in .txt
-    rows = _json_rows(file) if is_json or file.suffix.lower() == ".jsonl" else _table_rows(file)
-    roots = [file.parent, file.parent / "clips", *filter(None, [data])]
+    """Lists its utterances. Audio is looked for beside it, in `clips/` there, and in `data`."""
+    rows = _json_rows(file) if _is_json_lines(file) else _table_rows(file)
+    roots = [file.parent, file.parent / "clips"]
+    if data:
+        roots.append(data)
     found, problems = [], Problems()
     with problems.collect():
         for row, location in rows:
@@ -36,6 +39,11 @@ def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
                 found.append(Listed(_utterance(row, roots), location, row.get("split") or None))
     problems.raise_any()
     return found
+
+
+def _is_json_lines(file: Path) -> bool:
+    first, _ = next(read_lines(file), ("", None))
+    return first.startswith("{") or file.suffix.lower() == ".jsonl"  # SpAnE's end in .txt
 
 
 def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
@@ -55,6 +63,7 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
 
 
 def _columns(header: Sequence[str], location: SourceLocation) -> dict[str, int]:
+    """The position in the header of each of our columns that it has."""
     names = [name.strip().lower() for name in header]
     columns = {}
     for column, aliases in COLUMNS.items():
@@ -69,44 +78,23 @@ def _columns(header: Sequence[str], location: SourceLocation) -> dict[str, int]:
 
 
 def _table_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:
-    rows = ((cells, location) for cells, location in _cells(file) if any(map(str.strip, cells)))
-    header, location = next(rows, ([], SourceLocation(str(file))))
-    if not any(name.strip().lower() in names for name in header for names in COLUMNS.values()):
+    rows = read_table(file)
+    header_line, header = next(rows, (None, []))
+    location = SourceLocation(str(file), header_line)
+    known_names = set(chain.from_iterable(COLUMNS.values()))
+    if known_names.isdisjoint(name.lower() for name in header):
         raise input_error(
             "the first line must be a header that names `path` and `speaker`", location
         )
     columns = _columns(header, location)
-    for cells, location in rows:
-        if len(cells) <= max(columns.values()) or any(map(str.strip, cells[len(header) :])):
+    for number, cells in rows:
+        location = SourceLocation(str(file), number)
+        if len(cells) <= max(columns.values()) or any(cells[len(header) :]):
             raise input_error(
                 f"this row has {len(cells)} cells, and the header {len(header)}", location
             )
-        if cells != header:
-            yield {column: cells[i].strip() for column, i in columns.items()}, location
-
-
-def _cells(file: Path) -> Iterator[tuple[list[str], SourceLocation]]:
-    text = read_text(file)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    if delimiter == "\t":
-        # Common Voice's sentences open quotes that they never close, so a tab always separates.
-        for number, line in enumerate(text.split("\n"), 1):
-            yield [_unquoted(cell) for cell in line.split("\t")], SourceLocation(str(file), number)
-        return
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 1
-    try:
-        for cells in reader:
-            yield cells, SourceLocation(str(file), number)
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise input_error(
-            f"a quote is misplaced: {error}", SourceLocation(str(file), number)
-        ) from None
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+        if cells != header:  # files that were joined repeat it
+            yield {column: cells[i] for column, i in columns.items()}, location
 
 
 def _json_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:

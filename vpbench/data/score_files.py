@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, compress, count, islice, repeat, zip_longest
+from itertools import chain, count, islice, repeat, zip_longest
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vpbench.data.text import numbered_lines, splitter
+from vpbench.data.rows import Row, read_list
 from vpbench.data.trial_lists import BITS, LABELS
 from vpbench.data.trials import MOST_TRIALS
 from vpbench.problems import MOST_LISTED, Problem, Problems, SourceLocation, input_error
@@ -22,11 +22,31 @@ ANY_LABEL = LABELS | BITS | {"non-target": False, "tgt": True, "imp": False}
 ANY_LABEL |= {"true": True, "false": False}
 BLOCK = 1000  # lines that are parsed together
 FORM = "`enrol trial score`, and then `target` or `nontarget` unless --trials names a list"
+NO_LABEL = -1
+#: The column that each word of a header stands for.
+HEADER_WORDS = {
+    "enrol": "enrol",
+    "model": "enrol",
+    "trial": "trial",
+    "test": "trial",
+    "score": "score",
+    "llr": "score",
+    "label": "label",
+    "key": "label",
+}
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`enrol` indexes `names`. `trial` numbers the trial utterances, where they are known."""
+    """The scores of speaker verification trials. Each array has one item for each trial.
+
+    Attributes:
+        values: the scores. Higher means more likely the same speaker.
+        is_target: whether both sides are the same speaker.
+        enrol: the enrolled side, as an index into `names`.
+        trial: a number for the trial utterance, or None if the utterances are unknown.
+        names: the ids of the enrolled speakers or utterances.
+    """
 
     values: NDArray[np.float64]
     is_target: NDArray[np.bool_]
@@ -41,7 +61,15 @@ class Scores:
 
 @dataclass(frozen=True)
 class Rows:
-    """`pairs` has one number for each (enrol, trial), and `labels` is -1 where there is none."""
+    """The lines of a score file or a trial list, as one array for each column.
+
+    Attributes:
+        file: where they were read.
+        pairs: the number of the enrolled id in the high 32 bits, and of the trial's id in the low.
+        values: the scores, which are 0 in a trial list.
+        labels: 1 for a target trial, 0 for a non-target trial, or NO_LABEL.
+        lines: the line numbers.
+    """
 
     file: Path
     pairs: Indices
@@ -49,24 +77,29 @@ class Rows:
     labels: NDArray[np.int8]
     lines: Indices
 
-    def complain(self, faulty: NDArray[np.bool_], message: str, problems: Problems) -> None:
-        for line in self.lines[faulty][:MOST_LISTED].tolist():
+    def report(self, wrong: NDArray[np.bool_], message: str, problems: Problems) -> None:
+        """Adds a problem for each of the first lines that are `wrong`, and counts the rest."""
+        for line in self.lines[wrong][:MOST_LISTED].tolist():
             problems.add(message, SourceLocation(str(self.file), line))
-        if (more := int(faulty.sum()) - MOST_LISTED) > 0:
+        more = int(wrong.sum()) - MOST_LISTED
+        if more > 0:
             problems.add(f"and {more:,} more such lines", SourceLocation(str(self.file)))
 
 
+#: The cells of each of some lines.
 Cells = Sequence[Sequence[str]]
-#: The enrolled, the trial utterances, the scores and the labels of some lines.
+#: The enrolled ids, the trial ids, the scores and the labels of some lines.
 Columns = tuple[Sequence[str], Sequence[str], Iterable[float], Iterable[int]]
-#: For each side, they number an id when it is first looked up.
-Ids = tuple[defaultdict[str, int], ...]
+#: Turns lines into columns, or raises ValueError. For one line, the message says what is wrong.
+Parser = Callable[[Cells], Columns]
+#: The numbers of the enrolled ids and of the trial ids. A new id gets the next one when looked up.
+Ids = tuple[defaultdict[str, int], defaultdict[str, int]]
 
 
 def read_scores(file: Path, trials: Path | None = None) -> Scores:
-    scores = (
-        _read_array(file, trials) if file.suffix.lower() == ".npy" else _read_text(file, trials)
-    )
+    """Reads a score file. `trials` is a list that chooses the trials and gives their labels."""
+    read = _read_array if file.suffix.lower() == ".npy" else _read_text
+    scores = read(file, trials)
     if scores.is_target.all() or not scores.is_target.any():
         lacking = "non-target" if scores.is_target.any() else "target"
         raise input_error(f"there are no {lacking} trials", SourceLocation(str(trials or file)))
@@ -84,57 +117,66 @@ def _read_array(file: Path, trials: Path | None) -> Scores:
         form = "finite rows (trial speaker, enrolled speaker, score), and no --trials"
         raise input_error(f"an array needs {form}", SourceLocation(str(file)))
     speakers, enrol = np.unique(rows[:, 1], return_inverse=True)
-    return Scores(
-        rows[:, 2], rows[:, 0] == rows[:, 1], enrol, None, [f"{s:.15g}" for s in speakers]
-    )
+    names = [f"{speaker:.15g}" for speaker in speakers]
+    return Scores(rows[:, 2], rows[:, 0] == rows[:, 1], enrol, None, names)
 
 
 def _read_text(file: Path, trials: Path | None) -> Scores:
-    ids: Ids = tuple(defaultdict(count().__next__) for _ in range(2))
+    ids = (defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__))
     problems = Problems()
-    scored = _rows(file, _score_parser, ids, problems)
+    scored = _rows(file, lambda first: _parse_scores, ids, problems)
     listed = _rows(trials, _trial_parser, ids, problems) if trials else scored
     problems.raise_any()
     order = np.argsort(scored.pairs, kind="stable")
-    known = scored.pairs[order]
-    # VoxCeleb's lists repeat some pairs, which then count each time. Only a conflict is a fault.
-    first = order[np.searchsorted(known, scored.pairs)]
+    sorted_pairs = scored.pairs[order]
+
+    def first_row_of(pairs: Indices) -> Indices:
+        """For a pair that has no score, it gives some other row of `scored`."""
+        return order.take(np.searchsorted(sorted_pairs, pairs), mode="clip")
+
+    # VoxCeleb's lists repeat some pairs, which then count each time. Only a conflict is an error.
+    first = first_row_of(scored.pairs)
     differs = (scored.values != scored.values[first]) | (scored.labels != scored.labels[first])
-    scored.complain(differs, "this trial is on an earlier line too, with other values", problems)
-    at = np.arange(len(known))
+    scored.report(differs, "this trial is on an earlier line too, with other values", problems)
+    values, unlabelled = scored.values, scored.labels == NO_LABEL
     if trials:
-        at = order[np.searchsorted(known, listed.pairs).clip(max=len(known) - 1)]
-        found = scored.pairs[at] == listed.pairs
-        listed.complain(~found, f"{file.name} has no score for this trial", problems)
-        labels = scored.labels.copy()
-        np.maximum.at(labels, at[found], listed.labels[found])
-        differs = (labels[at] != listed.labels) | (scored.labels[at] == 1 - listed.labels)
-        listed.complain(found & differs, "another line gives this trial the other label", problems)
-    elif (scored.labels < 0).all():
+        rows = first_row_of(listed.pairs)
+        _check_list(listed, scored, rows, problems)
+        values = values[rows]
+    elif unlabelled.all():
         problems.add(
             "the scores have no labels; name their list with --trials", SourceLocation(str(file))
         )
     else:
-        scored.complain(scored.labels < 0, "this trial has no label", problems)
+        scored.report(unlabelled, "this trial has no label", problems)
     problems.raise_any()
     enrol, trial = np.divmod(listed.pairs, 1 << 32)
-    return Scores(scored.values[at], listed.labels == 1, enrol, trial, list(ids[0]))
+    return Scores(values, listed.labels == 1, enrol, trial, list(ids[0]))
 
 
-Parser = Callable[[Cells], Columns]
+def _check_list(listed: Rows, scored: Rows, rows: Indices, problems: Problems) -> None:
+    """Each listed trial needs a score and a single label. `rows` says where `scored` has it."""
+    found = scored.pairs[rows] == listed.pairs
+    listed.report(~found, f"{scored.file.name} has no score for this trial", problems)
+    highest = scored.labels.copy()
+    np.maximum.at(highest, rows[found], listed.labels[found])
+    differs = (highest[rows] != listed.labels) | (scored.labels[rows] == 1 - listed.labels)
+    listed.report(found & differs, "another line gives this trial the other label", problems)
 
 
-def _rows(file: Path, parser: Callable[[Cells], Parser], ids: Ids, problems: Problems) -> Rows:
+def _rows(file: Path, parser_for: Callable[[Cells], Parser], ids: Ids, problems: Problems) -> Rows:
+    """Parses a block of lines at a time, for speed. `parser_for` gets the first block."""
     enrols, trials, labels, numbers = array("i"), array("i"), array("b"), array("q")
     values = array("d")
-    parse, known = None, len(problems)
+    parse = None
+    earlier_problems = len(problems)
     for lines, cells in _blocks(file):
-        parse = parse or parser(cells)
+        parse = parse or parser_for(cells)
         try:
             enrol, trial, scores, kinds = parse(cells)
         except ValueError:
             problems += islice(_errors(file, lines, cells, parse), MOST_LISTED + 1)
-            if len(problems) - known > MOST_LISTED:
+            if len(problems) - earlier_problems > MOST_LISTED:
                 break
             continue
         enrols.extend(map(ids[0].__getitem__, enrol))
@@ -146,77 +188,83 @@ def _rows(file: Path, parser: Callable[[Cells], Parser], ids: Ids, problems: Pro
             raise input_error(
                 f"this is above the limit of {MOST_TRIALS:,} trials", SourceLocation(str(file))
             )
-    if not numbers and len(problems) == known:
+    if not numbers and len(problems) == earlier_problems:
         problems.add("this holds no trials", SourceLocation(str(file)))
     pairs = np.asarray(enrols, np.int64) << 32 | np.asarray(trials)
-    return Rows(file, pairs, *map(np.asarray, (values, labels, numbers)))
+    return Rows(file, pairs, np.asarray(values), np.asarray(labels), np.asarray(numbers))
 
 
 def _errors(file: Path, lines: Sequence[int], cells: Cells, parse: Parser) -> Iterator[Problem]:
-    for number, own in zip(lines, cells, strict=True):
+    """Finds the lines that made a block fail, by parsing each alone."""
+    for number, row in zip(lines, cells, strict=True):
         try:
-            parse([own])
+            parse([row])
         except ValueError as error:
             yield Problem(str(error), SourceLocation(str(file), number))
 
 
 def _blocks(file: Path) -> Iterator[tuple[Sequence[int], Cells]]:
-    """Lines by number, as cells. Without a header, whose columns may come in any order."""
-    lines = numbered_lines(file)
-    if not (first := next(lines, None)):
+    """Yields the numbers and cells of BLOCK lines at a time. A header may reorder the columns."""
+    rows = read_list(file)
+    first = next(rows, None)
+    if first is None:
         return
-    split = splitter(first[1])
-    header = [_column(cell) for cell in split(first[1])]
-    order = [header.index(name) for name in ("enrol", "trial", "score", "label") if name in header]
-    if has_header := {"enrol", "trial"} <= set(header):
-        lines = (line for line in lines if line[1] != first[1])
+    header = first[1]
+    if {"enrol", "trial"} <= set(map(_column, header)):
+        rows = _in_our_order(rows, header)
     else:
-        lines = chain([first], lines)
-    while block := list(islice(lines, BLOCK)):
-        numbers, texts = zip(*block, strict=True)
-        every = list(map(split, texts))
-        filled = list(map(any, every))
-        cells = list(compress(every, filled))
-        if has_header:
-            whole = range(max(order) + 1, len(header) + 1)
-            cells = [[own[i] for i in order] if len(own) in whole else [] for own in cells]
-        if cells:
-            yield list(compress(numbers, filled)), cells
+        rows = chain([first], rows)
+    while block := list(islice(rows, BLOCK)):
+        numbers, cells = zip(*block, strict=True)
+        yield numbers, cells
+
+
+def _in_our_order(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
+    columns = [_column(name) for name in header]
+    order = [columns.index(c) for c in ("enrol", "trial", "score", "label") if c in columns]
+    valid_lengths = range(max(order) + 1, len(header) + 1)
+    for number, cells in rows:
+        if len(cells) not in valid_lengths:
+            yield number, []  # which no parser accepts
+        elif cells != header:  # files that were joined repeat it
+            yield number, [cells[i] for i in order]
 
 
 def _column(name: str) -> str:
-    starts = {"enrol": "enrol", "model": "enrol", "test": "trial", "trial": "trial"}
-    starts |= {"score": "score", "llr": "score", "label": "label", "key": "label"}
+    """Our name for a header's column, such as "enrol" for "Enrollment_ID", or "" if unknown."""
     word = name.lower().removesuffix("id").rstrip("_- ")
-    return starts.get(word.removesuffix("ment").replace("enroll", "enrol"), "")
+    return HEADER_WORDS.get(word.removesuffix("ment").replace("enroll", "enrol"), "")
 
 
-def _score_parser(first: Cells) -> Parser:
-    def parse(cells: Cells) -> Columns:
-        if not set(map(len, cells)) <= {3, 4}:
-            raise ValueError(f"expected {FORM}")
-        enrol, trial, texts, *words = zip_longest(*cells)
-        # A comma within a cell can only be a decimal one.
-        plain = "\n".join(texts).replace(",", ".").replace("\u2212", "-").replace("_", "?")
-        try:
-            values = list(map(float, plain.split("\n")))
-        except ValueError:
-            values = [math.nan]
-        if not all(map(math.isfinite, values)):
-            raise ValueError(f"the score {texts[0]!r} is no finite number")
-        return enrol, trial, values, list(map(_label, words[0] if words else [None] * len(cells)))
-
-    return parse
+def _parse_scores(cells: Cells) -> Columns:
+    if not set(map(len, cells)) <= {3, 4}:
+        raise ValueError(f"expected {FORM}")
+    enrol, trial, texts, *label_column = zip_longest(*cells)
+    # A comma within a cell can only be a decimal one, and float() must not accept "1_0".
+    plain = "\n".join(texts).replace(",", ".").replace("\u2212", "-").replace("_", "?")
+    try:
+        values = list(map(float, plain.split("\n")))
+    except ValueError:
+        values = [math.nan]
+    if not all(map(math.isfinite, values)):
+        raise ValueError(f"the score {texts[0]!r} is no finite number")
+    if not label_column:
+        return enrol, trial, values, repeat(NO_LABEL, len(cells))
+    return enrol, trial, values, list(map(_label, label_column[0]))
 
 
 def _trial_parser(first: Cells) -> Parser:
-    label_first = bool(first[0]) and first[0][0] in BITS and first[0][-1].lower() not in ANY_LABEL
+    """A list's first line shows whether its labels come first, as VoxCeleb's do, or last."""
+    row = first[0]
+    label_first = bool(row) and row[0] in BITS and row[-1].lower() not in ANY_LABEL
 
     def parse(cells: Cells) -> Columns:
         if set(map(len, cells)) != {3}:
             raise ValueError("expected `enrol trial target`, `... nontarget` or `1|0 enrol trial`")
-        columns = list(zip(*cells, strict=True))
-        enrol, trial, words = (*columns[1:], columns[0]) if label_first else columns
+        if label_first:
+            words, enrol, trial = zip(*cells, strict=True)
+        else:
+            enrol, trial, words = zip(*cells, strict=True)
         return enrol, trial, repeat(0.0, len(cells)), list(map(_label, words))
 
     return parse
@@ -224,6 +272,8 @@ def _trial_parser(first: Cells) -> Parser:
 
 @lru_cache(maxsize=64)
 def _label(word: str | None) -> int:
-    if (label := -1 if word is None else ANY_LABEL.get(word.lower())) is None:
+    if word is None:
+        return NO_LABEL
+    if word.lower() not in ANY_LABEL:
         raise ValueError(f"the label {word!r} is neither `target` nor `nontarget`")
-    return label
+    return ANY_LABEL[word.lower()]

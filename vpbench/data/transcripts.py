@@ -11,9 +11,14 @@ from vpbench.problems import Problems, SourceLocation, input_error
 
 
 def with_transcripts(listed: Sequence[Listed], file: Path) -> list[Listed]:
-    """The name is an id, or a file's name without its ending. Others keep the text they had."""
-    lines, problems = read_keyed(file, ids={item.utterance.id for item in listed}), Problems()
-    names = [u.id if u.id in lines else u.path.stem for u in (item.utterance for item in listed)]
+    """Gives each utterance the text of the line with its id, or with its file's name.
+
+    That name has no ending. An utterance without a line keeps the text that it had.
+    """
+    utterances = [item.utterance for item in listed]
+    lines = read_keyed(file, ids={utterance.id for utterance in utterances})
+    names = [u.id if u.id in lines else u.path.stem for u in utterances]
+    problems = Problems()
     for name, count in Counter(names).items():
         if count > 1 and name in lines:
             problems.add(f"{count} files are named {name!r}; write their ids", lines[name][1])
@@ -23,11 +28,10 @@ def with_transcripts(listed: Sequence[Listed], file: Path) -> list[Listed]:
         raise input_error(
             f"no line starts with an utterance's id, such as {example!r}", SourceLocation(str(file))
         )
-    return [
-        replace(
-            item, utterance=replace(item.utterance, text=" ".join(lines[name][0].split()) or None)
-        )
-        if name in lines
-        else item
-        for item, name in zip(listed, names, strict=True)
-    ]
+    found = []
+    for item, name in zip(listed, names, strict=True):
+        if name in lines:
+            text = " ".join(lines[name][0].split()) or None
+            item = replace(item, utterance=replace(item.utterance, text=text))
+        found.append(item)
+    return found

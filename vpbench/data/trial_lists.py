@@ -1,4 +1,4 @@
-"""Trial lists in the challenge's form and in VoxCeleb's."""
+"""Trial lists in the VoicePrivacy Challenge's form and in VoxCeleb's."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from vpbench.data import text
 from vpbench.data.audio import SUFFIXES
+from vpbench.data.rows import read_list
 from vpbench.data.trials import MOST_TRIALS, Trials, with_both_kinds
 from vpbench.data.utterance import Utterance
 from vpbench.problems import Problems, SourceLocation, input_error
@@ -21,18 +21,21 @@ FORMS = {
 
 
 def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], *files: Path) -> Trials:
-    """The first line decides the form. VoxCeleb's names utterances by id, or by id and ending.
+    """Reads lists of trials, and checks each label against the utterances' speakers.
 
-    A pair that such a list repeats counts each time, as it does in the field's scoring scripts.
+    The first line decides the form. VoxCeleb's names utterances by id, or by id and ending. A pair
+    that it repeats counts each time, as it does in the field's scoring scripts.
     """
-    if empty := [file for file in files if not next(_fields(file), None)]:
-        raise input_error(f"{empty[0]} holds no trials")
+    for file in files:
+        if next(_fields(file), None) is None:
+            raise input_error(f"{file} holds no trials")
     first = next(_fields(files[0]))[0]
     rule = "pairs" if first[0] in BITS and first[-1].lower() not in LABELS else "list"
     trials = Trials(tuple(enrol), tuple(trial), rule)
-    models, speakers = {name: i for i, name in enumerate(trials.models)}, trials.speakers
+    models = {name: i for i, name in enumerate(trials.models)}
+    speakers = trials.speakers
     utterances = {utterance.id: i for i, utterance in enumerate(trial)}
-    seen: dict[tuple[int, int], int | None] = {}
+    line_of: dict[tuple[int, int], int | None] = {}
     listed, problems = [], Problems()
     for count, (fields, location) in enumerate(chain.from_iterable(map(_fields, files))):
         if count == MOST_TRIALS:
@@ -45,31 +48,35 @@ def read_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], *files: 
         model, name = fields[:2]
         if rule == "pairs":
             model, name = _id(fields[1], models), _id(fields[2], utterances)
-        if model not in models and rule == "pairs":
-            problems.add(f"{model!r} is not among the enrolment utterances", location)
-        elif model not in models:
-            problems.add(f"speaker {model!r} has no enrolment utterance", location)
-        elif name not in utterances:
+        if model not in models:
+            if rule == "pairs":
+                problems.add(f"{model!r} is not among the enrolment utterances", location)
+            else:
+                problems.add(f"speaker {model!r} has no enrolment utterance", location)
+            continue
+        if name not in utterances:
             problems.add(f"{name!r} is not among the trial utterances", location)
-        elif ((true := trial[utterances[name]].speaker) == speakers[models[model]]) != is_target:
-            problems.add(f"this is marked {label}, but {name!r} is spoken by {true!r}", location)
-        elif (pair := (models[model], utterances[name])) in seen and rule == "list":
-            problems.add(f"this trial is already on line {seen[pair]}", location)
+            continue
+        pair = (models[model], utterances[name])
+        speaker = trial[utterances[name]].speaker
+        if is_target != (speaker == speakers[models[model]]):
+            problems.add(f"this is marked {label}, but {name!r} is spoken by {speaker!r}", location)
+        elif rule == "list" and pair in line_of:
+            problems.add(f"this trial is already on line {line_of[pair]}", location)
         else:
-            seen[pair] = location.line
+            line_of[pair] = location.line
             listed.append(pair)
     problems.raise_any()
     return with_both_kinds(replace(trials, listed=tuple(sorted(listed))))
 
 
 def _fields(file: Path) -> Iterator[tuple[list[str], SourceLocation]]:
-    split = None
-    for line, location in text.read_lines(file):
-        split = split or text.splitter(line)
-        if fields := split(line):
-            yield fields, location
+    name = str(file)
+    for number, fields in read_list(file):
+        yield fields, SourceLocation(name, number)
 
 
 def _id(written: str, known: dict[str, int]) -> str:
+    """The id without an audio file's ending, unless it is known with it."""
     stem, suffix = os.path.splitext(written)
     return stem if written not in known and suffix.lower() in SUFFIXES else written

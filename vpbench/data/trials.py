@@ -18,10 +18,20 @@ MOST_TRIALS = 20_000_000
 
 @dataclass(frozen=True)
 class Trials(Keyed):
-    """`rule` is one of RULES, or says what `listed` holds.
+    """The speaker verification trials of an evaluation set.
 
-    With "list" that is (enrolled speaker, trial utterance), and with "pairs" it is (enrolment
-    utterance, trial utterance).
+    A trial compares a model, which is an enrolled speaker or a single enrolment utterance, with a
+    trial utterance. It is a target trial if both are of the same speaker.
+
+    The name of this class and its fields are hashed into stored runs, so they must not change.
+
+    Attributes:
+        enrol: the enrolment utterances.
+        trial: the trial utterances.
+        rule: "all" compares every enrolled speaker with every trial utterance, and "same-gender"
+            only within a gender. "list" takes the trials from `listed`. So does "pairs", whose
+            models are single utterances.
+        listed: for each trial, an index into `models` and one into `trial`.
     """
 
     enrol: tuple[Utterance, ...]
@@ -33,18 +43,18 @@ class Trials(Keyed):
 
     @property
     def models(self) -> dict[str, list[int]]:
-        """What trials are compared with, by name: a speaker's places in `enrol`, or one place."""
+        """For each model's name, the indices of its utterances in `enrol`."""
         if self.rule == "pairs":
             return {utterance.id: [i] for i, utterance in enumerate(self.enrol)}
-        places: dict[str, list[int]] = {speaker: [] for speaker in genders(self.enrol)}
+        indices: dict[str, list[int]] = {speaker: [] for speaker in genders(self.enrol)}
         for i, utterance in enumerate(self.enrol):
-            places[utterance.speaker].append(i)
-        return places
+            indices[utterance.speaker].append(i)
+        return indices
 
     @property
     def speakers(self) -> list[str]:
         """The speaker of each model."""
-        return [self.enrol[places[0]].speaker for places in self.models.values()]
+        return [self.enrol[indices[0]].speaker for indices in self.models.values()]
 
     def pairs(self) -> NDArray[np.int64]:
         """A row for each trial: an index into `models`, and one into `trial`."""
@@ -55,6 +65,7 @@ class Trials(Keyed):
         return np.argwhere((enrolled[:, None] == tried) | (self.rule == "all"))
 
     def is_target(self) -> NDArray[np.bool_]:
+        """For each trial, whether both sides are the same speaker."""
         index = {speaker: i for i, speaker in enumerate(genders(self.enrol))}
         claimed = np.array([index[speaker] for speaker in self.speakers])
         true_speaker = np.array([index.get(utterance.speaker, -1) for utterance in self.trial])
@@ -62,26 +73,34 @@ class Trials(Keyed):
         return np.asarray(true_speaker[tried] == claimed[enrolled])
 
     def groups(self) -> dict[str, NDArray[np.bool_]]:
-        """All trials, and those within each gender, as far as they have both kinds."""
+        """Masks for the trials "all", "f" and "m", if they have targets and non-targets."""
         gender_of, is_target = genders(self.enrol + self.trial), self.is_target()
-        sides = self.speakers, [utterance.speaker for utterance in self.trial]
-        enrolled, tried = (
-            np.array([gender_of[speaker] or "-" for speaker in side])[index]
-            for side, index in zip(sides, self.pairs().T, strict=True)
-        )
-        masks = {"all": np.ones_like(is_target)} | {g: (enrolled == g) & (tried == g) for g in "fm"}
-        return {g: m for g, m in masks.items() if is_target[m].any() and not is_target[m].all()}
+        model_index, trial_index = self.pairs().T
+        enrolled = np.array([gender_of[speaker] or "-" for speaker in self.speakers])[model_index]
+        tried = np.array([gender_of[u.speaker] or "-" for u in self.trial])[trial_index]
+        masks = {"all": np.ones_like(is_target)}
+        for gender in "fm":
+            masks[gender] = (enrolled == gender) & (tried == gender)
+        return {
+            group: mask
+            for group, mask in masks.items()
+            if is_target[mask].any() and not is_target[mask].all()
+        }
 
 
 def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule: str) -> Trials:
+    """Returns the trials that follow from `rule`, which is one of RULES."""
     unknown = [speaker for speaker, gender in genders([*enrol, *trial]).items() if gender is None]
     if rule == "same-gender" and unknown:
         raise input_error(
             f"same-gender trials need every speaker's gender, and it is unknown for "
             f"{join_names(unknown, 5)}. Give it in the source, or write `trials: all`"
         )
-    enrolled, tried = Counter(genders(enrol).values()), Counter(u.gender for u in trial)
-    count = sum(enrolled[a] * tried[b] for a in enrolled for b in tried if rule == "all" or a == b)
+    enrolled = Counter(genders(enrol).values())
+    if rule == "all":
+        count = enrolled.total() * len(trial)
+    else:
+        count = sum(enrolled[utterance.gender] for utterance in trial)
     if count > MOST_TRIALS:
         raise input_error(
             f"{count:,} trials are above the limit of {MOST_TRIALS:,}; give a trial list"
@@ -90,6 +109,7 @@ def generate_trials(enrol: Sequence[Utterance], trial: Sequence[Utterance], rule
 
 
 def with_both_kinds(trials: Trials) -> Trials:
+    """Returns the trials, or raises InputError if they lack targets or non-targets."""
     is_target = trials.is_target()
     if not is_target.any():
         raise input_error(

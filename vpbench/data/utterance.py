@@ -1,4 +1,4 @@
-"""One recording, and the set of them that a source yields."""
+"""The utterance, which is the unit of every corpus, and its speaker's gender."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,21 @@ GENDERS = {
 
 @dataclass(frozen=True)
 class Utterance:
-    """`gender` is "f", "m" or None. `session` groups the recordings of one sitting, if known."""
+    """One speaker's recording, or a segment of one. It holds no audio: a `Clip` reads that.
+
+    Attributes:
+        id: its name, which is unique within its set of utterances.
+        speaker: the id of the person who speaks.
+        path: the file with the original audio.
+        gender: the speaker's gender: "f", "m", or None if unknown.
+        text: the reference transcript, or None if there is none.
+        session: a name that the recordings of one sitting share, such as a LibriSpeech chapter, or
+            None if unknown.
+        seconds: the duration of the original audio.
+        sha256: a hash of the file's content, and of `part` if that is set.
+        part: the segment of the file (`start` and `end` in seconds, and `channels`), or None for
+            the whole file.
+    """
 
     id: str
     speaker: str
@@ -27,13 +41,18 @@ class Utterance:
     session: str | None = None
     seconds: float = 0.0
     sha256: str = ""
-    #: Set if it is a segment of its file. `sha256` then covers that too.
     part: Part | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class Listed:
-    """An utterance as a source lists it, before its audio has been opened."""
+    """An utterance as a source lists it, before its audio has been opened.
+
+    Attributes:
+        utterance: still without its duration and hash.
+        location: the line that lists it, for error messages.
+        split: the subset that the source puts it in, such as "train".
+    """
 
     utterance: Utterance
     location: SourceLocation | None = None
@@ -52,7 +71,16 @@ def genders(utterances: Iterable[Utterance]) -> dict[str, str | None]:
 
 
 def speaker_errors(train: Sequence[Utterance]) -> list[str]:
-    """Why speakers cannot be learned from it. An absent training set is the runner's to report."""
+    """Checks that a speaker classifier can be trained on some utterances, for `Plugin.check`.
+
+    That takes two speakers or more, and more than one utterance of at least one.
+
+    Args:
+        train: the training utterances. An empty set passes, since the runner reports that itself.
+
+    Returns:
+        A message for the user if it cannot, and otherwise an empty list.
+    """
     if train and not 2 <= len(genders(train)) < len(train):
         return ["data.train needs at least two speakers, and more than one utterance of some"]
     return []

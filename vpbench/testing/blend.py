@@ -6,6 +6,8 @@ from vpbench import Anonymizer, Audio, Clip
 
 
 class Blend(Anonymizer):
+    """A minimal voice converter: it mixes the target speaker's speech into the utterance."""
+
     converts = True
 
     def anonymize(self, clip: Clip) -> Audio:

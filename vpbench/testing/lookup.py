@@ -9,8 +9,9 @@ from vpbench.protocol.document import Document
 
 
 def find_plugin(use: str, kind: str | None = None) -> Address:
-    """Of the first kind that it imports as."""
-    kind = {"utility": "utility metric"}.get(kind or "", kind)
+    """Finds the plugin that `use` names. Without a `kind`, it takes the first that fits."""
+    if kind == "utility":
+        kind = "utility metric"
     if kind is not None and kind not in KINDS:
         raise input_error(f"there is no kind of plugin {kind!r}.{suggestion(kind, KINDS)}")
     kinds = [kind] if kind else [each for each in KINDS if use in registered(each)]
@@ -29,4 +30,5 @@ def find_plugin(use: str, kind: str | None = None) -> Address:
 
 
 def address_of(kind: str, use: str) -> Address:
+    """Locates a plugin of a known kind. A file is looked for in the working directory."""
     return locate(kind, use, Document().find, [Path()])

@@ -1,0 +1,97 @@
+"""Splits users' tables and lists into cells. A file's first line shows what separates them."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from vpbench.data.text import raw_lines, split_fields
+from vpbench.problems import SourceLocation, input_error
+
+#: A line number, and that row's cells without the spaces around them. Empty rows are left out.
+Row = tuple[int, list[str]]
+
+
+def read_table(path: Path) -> Iterator[Row]:
+    """Yields the rows of a manifest, whose cells may be empty and may hold free text."""
+    first, lines = _peek(raw_lines(path))
+    delimiter = max(",;\t", key=first.count)
+    if delimiter != "\t":
+        yield from _csv_rows(path, lines, delimiter, multiline=True)
+        return
+    # Common Voice's sentences open quotes that they never close, so a tab always separates.
+    for number, line in enumerate(lines, 1):
+        cells = [_unquoted(cell) for cell in line.removesuffix("\n").split("\t")]
+        if any(cells):
+            yield number, cells
+
+
+def read_list(path: Path) -> Iterator[Row]:
+    """Yields the rows of a list of trials or scores, which has three columns or more."""
+    first, lines = _peek(raw_lines(path))
+    if delimiter := _list_delimiter(first):
+        for number, cells in _csv_rows(path, map(str.strip, lines), delimiter):
+            if len(cells) < 3:  # white space separates this line
+                cells = delimiter.join(cells).split()
+            while not cells[-1]:
+                cells.pop()
+            yield number, cells
+        return
+    for number, line in enumerate(lines, 1):
+        if '"' in line and line.strip().count("\t") >= 2:
+            for _, cells in _csv_rows(path, [line.strip()], "\t", first_line=number):
+                yield number, list(filter(None, cells))
+        elif cells := split_fields(line, 3):
+            yield number, cells
+
+
+def _csv_rows(
+    path: Path,
+    lines: Iterable[str],
+    delimiter: str,
+    *,
+    multiline: bool = False,
+    first_line: int = 1,
+) -> Iterator[Row]:
+    """An open quote must not swallow rows: it ends on its line, or else quoting is strict."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=multiline)
+    number = first_line
+    try:
+        for written in reader:
+            following = first_line + reader.line_num
+            if following > number + 1 and not multiline:
+                raise csv.Error("it is not closed on this line")
+            cells = list(map(str.strip, written))
+            if any(cells):
+                yield number, cells
+            number = following
+    except csv.Error as error:
+        location = SourceLocation(str(path), number)
+        raise input_error(f"a quote is misplaced: {error}", location) from None
+
+
+def _peek(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """Returns the first line that is not blank, and all the lines from the start."""
+    seen = []
+    for line in lines:
+        seen.append(line)
+        if line.strip():
+            return line.lstrip(), chain(seen, lines)
+    return "", iter(())
+
+
+def _list_delimiter(line: str) -> str | None:
+    """A semicolon or comma counts only if it also separates the last word: ids may hold them."""
+    words = line.split()
+    for delimiter in ";,":
+        if line.count(delimiter) < 2:
+            continue
+        if delimiter in words[-1] or words[-2].endswith(delimiter):
+            return delimiter
+    return None
+
+
+def _unquoted(cell: str) -> str:
+    if len(cell) > 1 and cell[0] == cell[-1] == '"':
+        cell = cell[1:-1].replace('""', '"')
+    return cell.strip()
