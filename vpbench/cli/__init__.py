@@ -1,4 +1,8 @@
-"""The command line. It imports the rest on demand, so that --help is quick."""
+"""The `vpbench` command: each subcommand parses its flags, calls the Python API, and prints.
+
+`run`, `check`, `list` and `anonymize` are here, and the others in `reporting`, `tools` and `cache`.
+It may import any part of vpbench, and does so inside the commands, so that --help is quick.
+"""
 
 import gc
 import io
@@ -185,6 +189,7 @@ app.add_typer(cache_commands, name="cache")
 
 
 def main() -> None:
+    """Runs a command. The exit status is 2 for bad input, and 1 if the work failed."""
     gc.set_threshold(200_000, 50)  # a plan is millions of objects, and none of them garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -196,6 +201,6 @@ def main() -> None:
             print(f"error: {problem}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:  # a full disk, a folder that went away
-        advice = f". {MAKE_ROOM}" * is_disk_full(error)
+        advice = f". {MAKE_ROOM}" if is_disk_full(error) else ""
         print(f"error: {error}{advice}", file=sys.stderr)
         sys.exit(1)

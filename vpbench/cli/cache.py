@@ -63,12 +63,13 @@ def _show(title: str, found: Iterable["Item"]) -> None:
     from vpbench.files import size_text
     from vpbench.report.tables.table import Table
 
-    sizes = defaultdict(list)
+    sizes: defaultdict[str, list[int]] = defaultdict(list)
+    all_sizes = []
     for item in found:
         sizes[item.stage].append(item.size)
-    rows = sorted(sizes.items(), key=lambda row: -sum(row[1]))
+        all_sizes.append(item.size)
+    largest_first = sorted(sizes.items(), key=lambda row: -sum(row[1]))
     table = Table(title, ["Stage", "Outputs", "Size"], "lrr")
-    every = [size for each in sizes.values() for size in each]
-    for stage, each in [*rows, ("all", every)]:
-        table.rows.append([stage, f"{len(each):,}", size_text(sum(each))])
+    for stage, stage_sizes in [*largest_first, ("all", all_sizes)]:
+        table.rows.append([stage, f"{len(stage_sizes):,}", size_text(sum(stage_sizes))])
     show([table])

@@ -20,22 +20,26 @@ from vpbench.testing.lookup import address_of, find_plugin
 
 
 def catalogue() -> str:
+    """Every installed plugin and bundled protocol, with a line on each."""
     lines = []
     for kind in KINDS:
-        lines += [f"{kind.capitalize()}s"]
+        lines.append(f"{kind.capitalize()}s")
         lines += [f"  {name:<24}{_summary(kind, name)}" for name in registered(kind)]
-    lines += ["Protocols"]
+    lines.append("Protocols")
     for name, file in bundled_protocols().items():
-        lines += [f"  {name:<24}{file.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"]
+        first_line = file.read_text(encoding="utf-8").splitlines()[0]
+        lines.append(f"  {name:<24}{first_line.lstrip('# ')}")
     return "\n".join([*lines, "", "`vpbench list NAME` shows a plugin's options, or a protocol."])
 
 
 def describe(name: str) -> str:
-    kinds = [kind for kind in KINDS if name in registered(kind)]
-    if not kinds and name in bundled_protocols():
-        return bundled_protocols()[name].read_text(encoding="utf-8")
-    if not kinds and ":" not in name:
-        known = [*(name for kind in KINDS for name in registered(kind)), *bundled_protocols()]
+    """A plugin's docstring and options, or the text of a bundled protocol."""
+    plugins = [plugin for kind in KINDS for plugin in registered(kind)]
+    protocols = bundled_protocols()
+    if name not in plugins and name in protocols:
+        return protocols[name].read_text(encoding="utf-8")
+    if name not in plugins and ":" not in name:
+        known = [*plugins, *protocols]
         raise input_error(
             f"there is no plugin or protocol named {name!r}.{suggestion(name, known)}"
         )
@@ -69,6 +73,7 @@ def _yaml(value: object) -> str:
 
 
 def _type(annotation: Any) -> str:
+    """An option's type as the author of a protocol should read it."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:
         return _type(arguments[0])
@@ -80,4 +85,8 @@ def _type(annotation: Any) -> str:
         return f"{origin.__name__}[{', '.join(map(_type, arguments))}]"
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return f"{{{', '.join(annotation.model_fields)}}}"
-    return {type(None): "null", ...: "..."}.get(annotation) or getattr(annotation, "__name__", "?")
+    if annotation is type(None):
+        return "null"
+    if annotation is Ellipsis:
+        return "..."
+    return getattr(annotation, "__name__", "?")

@@ -24,15 +24,15 @@ NULL = {"type": "null"}
 
 
 def protocol_schema() -> Schema:
-    source, evaluation = _of(Source), _of(EvalSection)
-    data, protocol = _of(DataSection), _of(Protocol)
+    source, evaluation = _schema_of(Source), _schema_of(EvalSection)
+    data, protocol = _schema_of(DataSection), _schema_of(Protocol)
     evaluation["properties"] |= dict.fromkeys(("enrol", "trial"), source)
     data["properties"] |= dict.fromkeys(("train", "fit", "targets"), source)
     data["properties"]["eval"] = _named(evaluation)
     protocol["properties"] |= {
         "extends": _suggesting(list(bundled_protocols())),
         "data": data,
-        "tables": _named(_of(Layout)),
+        "tables": _named(_schema_of(Layout)),
     }
     for kind, facts in KINDS.items():
         if facts.group in protocol["properties"]:
@@ -41,11 +41,12 @@ def protocol_schema() -> Schema:
 
 
 def _entry(kind: str) -> Schema:
+    """The schema of one plugin in a protocol: its name, or `use` with that plugin's options."""
     use, cases = _suggesting(list(registered(kind))), []
     for name in registered(kind):
         with suppress(InputError, PydanticUserError):  # a broken plugin just gets no completion
             address = address_of(kind, name)
-            options = _of(model_of(import_options(address, address.source())))
+            options = _schema_of(model_of(import_options(address, address.source())))
             options["properties"]["use"] = {"description": inspect.getdoc(load(address)) or ""}
             chosen = {"type": "object", "required": ["use"], "properties": {"use": {"const": name}}}
             cases.append({"if": chosen, "then": options})
@@ -53,31 +54,40 @@ def _entry(kind: str) -> Schema:
 
 
 def _named(entry: Schema) -> Schema:
+    """The schema of a section whose keys are names that the user chooses."""
     return {"type": ["object", "null"], "additionalProperties": entry}
 
 
 def _suggesting(names: list[str]) -> Schema:
+    """The schema of any string, for which an editor offers these."""
     return {"anyOf": [{"enum": names}, {"type": "string"}]}
 
 
-def _of(model: type[BaseModel]) -> Schema:
-    """With its definitions written out, since those of two plugins may have one name."""
+def _schema_of(model: type[BaseModel]) -> Schema:
+    """The model's schema with its definitions inlined, since two plugins' may have one name."""
     with warnings.catch_warnings(action="ignore"):  # of defaults that are no JSON
         whole = model.model_json_schema()
     definitions = whole.pop("$defs", {})
 
-    def plain(value: Any, within: tuple[str, ...] = ()) -> Any:
+    def inlined(value: Any, within: tuple[str, ...] = ()) -> Any:
+        if isinstance(value, list):
+            return [inlined(item, within) for item in value]
         if not isinstance(value, dict):
-            return [plain(item, within) for item in value] if isinstance(value, list) else value
-        if name := value.get("$ref", "").rpartition("/")[2]:
-            return {} if name in within else plain(definitions[name], (*within, name))
+            return value
+        if "$ref" in value:
+            name = value["$ref"].rpartition("/")[2]
+            if name in within:  # it refers to itself
+                return {}
+            return inlined(definitions[name], (*within, name))
         dropped = ("required", "title", "format", "properties")
-        found = {key: plain(item, within) for key, item in value.items() if key not in dropped}
+        found = {key: inlined(item, within) for key, item in value.items() if key not in dropped}
         if "properties" in value:
-            keys = {key: plain(item, within) for key, item in value["properties"].items()}
-            found["properties"] = {key: {"anyOf": [item, NULL]} for key, item in keys.items()}
+            found["properties"] = {
+                key: {"anyOf": [inlined(item, within), NULL]}
+                for key, item in value["properties"].items()
+            }
             found["type"] = ["object", "null"]
         return found
 
-    schema: Schema = plain(whole)
+    schema: Schema = inlined(whole)
     return schema

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Format(StrEnum):
+    """The values of `report --format`."""
+
     csv = "csv"
     latex = "latex"
     markdown = "markdown"
@@ -57,7 +59,10 @@ def report(
         raise input_error("--clips needs --format html")
     if format == Format.html and (compare or bands or table != "leaderboard"):
         raise input_error("the page has its own tables; leave out --table, --bands and --compare")
-    if sum(map(bool, (compare, bands and table != "bands", table != "leaderboard"))) > 1:
+    chosen = {table} - {"leaderboard"}
+    if bands:
+        chosen.add("bands")
+    if len(chosen) > 1 or (chosen and compare):
         raise input_error("--table, --bands and --compare each choose a table; give one of them")
     try:
         loaded = [vpbench.load_results(*runs)]
@@ -95,12 +100,10 @@ def _print(
     from vpbench.report.tables.compare import Comparison
 
     first = shown[0]
-    if format is None:
-        show(
-            first._comparison_tables(*pair)
-            if pair
-            else [t for r in shown for t in r._tables(table)]
-        )
+    if format is None and pair:
+        show(first._comparison_tables(*pair))
+    elif format is None:
+        show([each for results in shown for each in results._tables(table)])
     elif format == Format.html:
         sys.stdout.buffer.write(first.html(clips=clips).encode())
     elif pair and format == Format.csv:
@@ -113,8 +116,11 @@ def _print(
 
 
 def _listed(values: list[str] | None, known: list[str]) -> list[str]:
-    """A name may hold a comma itself."""
-    return [name.strip() for v in values or () for name in ([v] if v in known else v.split(","))]
+    """Splits a flag's values at commas, apart from `known` names, which may hold one."""
+    names = []
+    for value in values or ():
+        names += [value] if value in known else value.split(",")
+    return [name.strip() for name in names]
 
 
 def _numbers(text: str | None) -> list[float]:

@@ -13,6 +13,8 @@ SMALLEST_OUTPUT = 16_000  # bytes: a folder, a receipt and a file
 
 @dataclass(frozen=True)
 class CostEstimate:
+    """The wall-clock `seconds` and the bytes of cache (`size`) that a run still needs."""
+
     seconds: float
     size: float
 
@@ -20,15 +22,19 @@ class CostEstimate:
 def estimate_cost(
     graph: Graph, goals: Sequence[Output], missing: Set[str], jobs: int
 ) -> CostEstimate:
+    """Finished tasks correct the guesses of the missing tasks that have the same label."""
     todo = [graph.tasks[key] for key in missing]
     labels = {task.resources.label for task in todo}
-    alike = (graph.tasks[key] for key in graph.upstream(goals) if key not in missing)
-    done = [
-        (t, r) for t in alike if t.resources.label in labels and (r := graph.store.receipt(t.key))
-    ]
-    forecast = Forecast([*todo, *(task for task, _ in done)])
+    finished = []
+    for key in graph.upstream(goals):
+        task = graph.tasks[key]
+        if key in missing or task.resources.label not in labels:
+            continue
+        if receipt := graph.store.receipt(key):
+            finished.append((task, receipt))
+    forecast = Forecast(todo + [task for task, _ in finished])
     guessed, written = defaultdict[str, float](float), defaultdict[str, float](float)
-    for task, receipt in done:
+    for task, receipt in finished:
         forecast.remove(task, receipt.seconds)
         guessed[task.resources.label] += task.resources.size
         written[task.resources.label] += receipt.size

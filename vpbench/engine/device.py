@@ -10,21 +10,26 @@ from vpbench.problems import input_error
 
 
 def choose_device(asked: str) -> str:
+    """Resolves "auto", and raises InputError for a GPU that is not there."""
     if asked == "auto":
         return "cuda" if count_gpus() else "cpu"
-    if asked != "cpu" and _index(asked) >= (count := count_gpus()):
+    if asked == "cpu":
+        return asked
+    count = count_gpus()
+    if _index(asked) >= count:
         raise input_error(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
     return asked
 
 
 def device_kind(asked: str) -> str:
+    """Returns "cpu" or "cuda", without the number of a GPU."""
     if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", asked):
         raise input_error(f"--device {asked}: choose from auto, cpu, cuda and cuda:N")
     return asked.partition(":")[0]
 
 
 def gpus_of(device: str) -> list[str]:
-    """Those that it stands for, as CUDA_VISIBLE_DEVICES names them."""
+    """The GPUs that a device stands for, as CUDA_VISIBLE_DEVICES names them."""
     if device == "cpu":
         return []
     count, visible = count_gpus(), os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -37,6 +42,7 @@ def _index(device: str) -> int:
 
 
 def count_gpus() -> int:
+    """Asks the CUDA driver. It is 0 unless the installed torch was built for CUDA."""
     torch = importlib.util.find_spec("torch")
     if not (torch and torch.origin and any(Path(torch.origin).parent.glob("lib/*torch_cuda*"))):
         return 0

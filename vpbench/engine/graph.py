@@ -7,12 +7,15 @@ from vpbench.engine.task import Output, Task, needs_of
 
 
 class Graph:
+    """Tasks by key. A task depends on those whose outputs it holds in its fields."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.tasks: dict[str, Task] = {}
         self._outputs: dict[str, Output] = {}
 
     def add(self, task: Task) -> Output:
+        """Returns the task's output, for other tasks to hold. An equal task is kept once."""
         if task.key not in self.tasks:
             self.tasks[task.key] = task
             self._outputs[task.key] = Output(task.key, self.store.folder(task.key))
@@ -24,7 +27,10 @@ class Graph:
     def upstream(
         self, goals: Iterable[Output], stop: Callable[[str], bool] = lambda key: False
     ) -> list[str]:
-        """The goals and all that they need, inputs first, looking no further where `stop`."""
+        """The keys of the goals and all that they need, inputs first.
+
+        A task for whose key `stop` is true is left out, and its inputs are not looked at.
+        """
         seen, order = set(), []
 
         def visit(keys: Iterable[str]) -> None:
@@ -39,5 +45,5 @@ class Graph:
         return order
 
     def missing(self, goals: Iterable[Output]) -> Set[str]:
-        """In order. The inputs of a stored output are not needed again, and may be gone."""
+        """The keys of the tasks to run, inputs first. A stored output needs no inputs."""
         return dict.fromkeys(self.upstream(goals, stop=self.store.has)).keys()

@@ -17,6 +17,7 @@ from vpbench.engine.task import Resources, Task
 from vpbench.engine.worker import Failure, TaskRequest
 
 MOST_THREADS = 8
+SPARE_WORKERS = 2  # idle ones that stay, with their models loaded, beyond --jobs
 SERVE = (
     "import sys; from multiprocessing.connection import Connection;"
     "from vpbench.engine.worker import serve; serve(Connection(int(sys.argv[1])))"
@@ -48,9 +49,13 @@ def python_path() -> str:
 
 
 class Worker:
-    """A fresh interpreter: multiprocessing would run the caller's script again in each one.
+    """The handle on one worker process, which runs one task at a time.
 
-    It sees only its own `gpus`, so that a plugin's plain "cuda" is the right one.
+    It is a fresh interpreter, since multiprocessing would run the caller's script again in each.
+
+    Args:
+        isolation: it takes only tasks with this `Resources.isolation`.
+        gpus: the only GPUs that it sees, so that a plugin's plain "cuda" is the right one.
     """
 
     def __init__(self, isolation: str, gpus: Sequence[str]) -> None:
@@ -66,17 +71,20 @@ class Worker:
                 start_new_session=True,
             )
         self.request: TaskRequest | None = None
-        self.doing, self.share = "", 0.0
+        self.share = 0.0
+        # The task's present step: its name, the seconds that it may take, and when it began.
+        self.doing = ""
         self.limit: float | None = None
         self.since = 0.0
 
     def start(self, request: TaskRequest) -> None:
-        self.request, self.doing, self.share, self.limit = request, "", 0.0, None
+        self.request, self.share = request, 0.0
+        self.doing, self.limit = "", None
         with suppress(OSError):  # if it has died, `poll` finds out
             self.connection.send(request)
 
     def poll(self) -> tuple[bool, Failure | None]:
-        """Whether its task has ended, and how."""
+        """Returns whether its task has ended, and the failure if there was one."""
         try:
             while self.connection.poll():
                 match self.connection.recv():
@@ -89,7 +97,8 @@ class Worker:
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(1)
-        if (status := self.process.poll()) is not None:
+        status = self.process.poll()
+        if status is not None:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             reason = f"its process died ({cause})"
         elif self.limit and time.monotonic() - self.since > self.limit:
@@ -107,7 +116,15 @@ class Worker:
 
 
 class LocalPool:
-    """The executor for one machine. `threads` is what a parallel task gets."""
+    """The `Executor` for one machine.
+
+    Args:
+        store: the cache.
+        jobs: how many threads may be at work at once.
+        device: says which GPUs it may use.
+        log: the file that gets what tasks print.
+        threads: how many a parallel task gets. With 0, `training_threads()`.
+    """
 
     def __init__(self, store: Store, jobs: int, device: str, log: Path, threads: int = 0) -> None:
         self.store, self.jobs, self.log = store, jobs, log
@@ -127,19 +144,7 @@ class LocalPool:
 
     def start(self, task: Task) -> None:
         resources = task.resources
-        wanted = resources.ranks if resources.gpu else 0
-        idle = [worker for worker in self.workers if not worker.request]
-        fitting = (w for w in idle if (w.isolation, len(w.gpus)) == (resources.isolation, wanted))
-        worker = next(fitting, None)
-        if worker is None:
-            gpus = self._free_gpus()[:wanted]
-            # One process holds a GPU, since each that has touched it keeps some of its memory.
-            retired = [other for other in idle if set(other.gpus) & set(gpus)]
-            for other in retired or idle[: len(self.workers) >= self.jobs + 2]:
-                other.stop()
-                self.workers.remove(other)
-            worker = Worker(resources.isolation, gpus)
-            self.workers.append(worker)
+        worker = self._worker_for(resources)
         device = "cuda" if resources.gpu else "cpu"
         worker.start(TaskRequest(task, self.store, self.log, device, self._threads(resources)))
 
@@ -161,11 +166,30 @@ class LocalPool:
     def shares(self) -> dict[str, float]:
         return {worker.request.task.key: worker.share for worker in self.workers if worker.request}
 
+    def _worker_for(self, resources: Resources) -> Worker:
+        """An idle worker that fits, or else a new one, which may replace idle ones."""
+        gpu_count = resources.ranks if resources.gpu else 0
+        idle = [worker for worker in self.workers if not worker.request]
+        for worker in idle:
+            if worker.isolation == resources.isolation and len(worker.gpus) == gpu_count:
+                return worker
+        gpus = self._free_gpus()[:gpu_count]
+        # One process holds a GPU, since each that has touched it keeps some of its memory.
+        retired = [worker for worker in idle if set(worker.gpus) & set(gpus)]
+        if not retired and len(self.workers) >= self.jobs + SPARE_WORKERS:
+            retired = idle[:1]
+        for worker in retired:
+            worker.stop()
+            self.workers.remove(worker)
+        worker = Worker(resources.isolation, gpus)
+        self.workers.append(worker)
+        return worker
+
     def _free_gpus(self) -> list[str]:
-        """Those that no process holds come first."""
+        """The GPUs on which no task runs. Those that no idle worker holds come first."""
         holders = {gpu: worker for worker in self.workers for gpu in worker.gpus}
         free = [gpu for gpu in self.gpus if gpu not in holders or not holders[gpu].request]
-        return sorted(free, key=holders.__contains__)
+        return sorted(free, key=lambda gpu: gpu in holders)
 
     def _threads(self, resources: Resources) -> int:
         return self.threads if resources.parallel else resources.ranks

@@ -15,7 +15,7 @@ SECONDS_BETWEEN_LINES = 30
 
 
 class Forecast:
-    """Scales the tasks' own guesses by how those with the same label have turned out."""
+    """An estimate of the time left: tasks' guesses, scaled by the timed ones of each label."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
         self.left: defaultdict[str, float] = defaultdict(float)
@@ -25,6 +25,7 @@ class Forecast:
             self.left[task.resources.label] += task.resources.seconds
 
     def remove(self, task: Task, seconds: float | None = None) -> None:
+        """Takes a task off the work that is left. `seconds` is its time, if it was done."""
         resources = task.resources
         self.left[resources.label] -= resources.seconds
         if seconds is not None:
@@ -32,12 +33,14 @@ class Forecast:
             self.taken[resources.label] += seconds
 
     def seconds(self, jobs: int, running: Iterable[tuple[Task, float, float]] = ()) -> float:
-        """`running` has each running task with its seconds so far and the share that is done."""
+        """The time left. `running` has (task, seconds so far, share done) for each such task."""
         work = sum(left * self._pace(label) for label, left in self.left.items())
         longest = 0.0
         for task, elapsed, share in running:
             expected = task.resources.seconds * self._pace(task.resources.label)
-            rest = elapsed * (1 - share) / share if share > 0.2 else max(expected - elapsed, 0)
+            rest = max(expected - elapsed, 0)
+            if share > 0.2:  # far enough to go by its own pace
+                rest = elapsed * (1 - share) / share
             work += rest - expected
             longest = max(longest, rest)
         return max(work / jobs, longest)
@@ -48,13 +51,15 @@ class Forecast:
 
 
 class Progress:
+    """The display of a run's progress. The scheduler reports to it within `showing`."""
+
     def __init__(self, console: Console) -> None:
         self.console = console
 
     @contextmanager
     def showing(self, tasks: Sequence[Task], jobs: int) -> Iterator[None]:
         self.jobs, self.forecast = jobs, Forecast(tasks)
-        self.open = {task.key: task for task in tasks}
+        self.unfinished = {task.key: task for task in tasks}
         self.starts: dict[str, float] = {}
         self.begun = self.last_line = time.monotonic()
         self.total = len(tasks)
@@ -82,30 +87,31 @@ class Progress:
         self.bars.update(self.rows[task.stage], note=task.resources.label[:36])
 
     def ended(self, task: Task, seconds: float | None) -> None:
-        """`seconds` are those of its work, without any wait in a queue."""
+        """Counts a task as over. `seconds` is its time at work, without any wait in a queue."""
         del self.starts[task.key]
         self._close(task, seconds)
 
     def dropped(self, tasks: Iterable[Task]) -> None:
+        """Counts as over those of these unwanted tasks that have not started."""
         for task in tasks:
-            if task.key in self.open and task.key not in self.starts:
+            if task.key in self.unfinished and task.key not in self.starts:
                 self._close(task, None)
 
     def refresh(self, shares: Mapping[str, float]) -> None:
         now = time.monotonic()
-        running = [(self.open[key], now - self.starts[key], done) for key, done in shares.items()]
-        spent, left = (
-            timedelta(seconds=round(seconds))
-            for seconds in (now - self.begun, self.forecast.seconds(self.jobs, running))
-        )
+        running = [
+            (self.unfinished[key], now - self.starts[key], done) for key, done in shares.items()
+        ]
+        spent = timedelta(seconds=round(now - self.begun))
+        left = timedelta(seconds=round(self.forecast.seconds(self.jobs, running)))
         note = f"{spent} spent, about {left} left"
         self.bars.update(self.overall, note=note)
         if self.bars.disable and now - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = now
-            self.console.print(f"{self.total - len(self.open)} of {self.total} tasks, {note}")
+            self.console.print(f"{self.total - len(self.unfinished)} of {self.total} tasks, {note}")
 
     def _close(self, task: Task, seconds: float | None) -> None:
-        del self.open[task.key]
+        del self.unfinished[task.key]
         self.forecast.remove(task, seconds)
         self.bars.update(self.rows[task.stage], advance=1, note="")
         self.bars.advance(self.overall)

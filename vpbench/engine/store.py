@@ -21,13 +21,22 @@ LEAST_ROOM = 64 << 20  # bytes
 
 
 class DiskFull(OSError):
+    """The disk or the quota that holds the cache is full."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(f"the disk or quota of {folder} is full. {MAKE_ROOM}")
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """`seconds` is how long the task took, and `used` when a run last wanted its output."""
+    """What the cache knows of a stored output.
+
+    Attributes:
+        stage: the `Task.stage` that made it.
+        seconds: how long the task took.
+        size: its bytes.
+        used: when a run last wanted it, in seconds since the epoch.
+    """
 
     stage: str
     seconds: float
@@ -35,12 +44,24 @@ class Receipt:
     used: float
 
 
+def _relative_folder(key: str) -> str:
+    """A string, since a run looks at every output, and making a Path takes longer than that."""
+    return f"tasks/{key[:2]}/{key}"
+
+
 @dataclass(frozen=True)
 class Store:
+    """The cache folder, which several runs and machines may share.
+
+    `tasks/` holds the finished outputs by key, `work/` the unfinished ones with their checkpoints,
+    `locks/` a lock for each task, and `slurm/` the files of cluster jobs.
+    """
+
     root: Path
 
     @classmethod
     def at(cls, given: str | Path | None) -> "Store":
+        """The store in the given folder, or else in $VPBENCH_CACHE or the user's cache folder."""
         root = Path(given or os.environ.get("VPBENCH_CACHE") or user_cache_path("vpbench"))
         return cls(root.expanduser().absolute())
 
@@ -49,20 +70,21 @@ class Store:
         return self.root / "slurm"
 
     def folder(self, key: str) -> Path:
-        return self.root.joinpath("tasks", key[:2], key)
+        return self.root / _relative_folder(key)
 
     def _receipt_file(self, key: str) -> str:
-        """As text, since a run looks at every receipt, and making a Path takes longer than that."""
-        return f"{self.root}/tasks/{key[:2]}/{key}/{RECEIPT}"
+        return f"{self.root}/{_relative_folder(key)}/{RECEIPT}"
 
     def has(self, key: str) -> bool:
         """Whether the output is there, and no file of it was deleted, cut or changed."""
+        folder = f"{self.root}/{_relative_folder(key)}"
         try:
             files = read_json(self._receipt_file(key))["files"]
             for name, (size, modified, hashed) in files.items():
-                stat = (file := self.folder(key) / name).stat()
-                touched = stat.st_mtime_ns != modified
-                if stat.st_size != size or (touched and sha256(file) != hashed):
+                stat = os.stat(f"{folder}/{name}")
+                if stat.st_size != size:
+                    return False
+                if stat.st_mtime_ns != modified and sha256(Path(folder, name)) != hashed:
                     return False
         except (OSError, ValueError, TypeError):
             return False
@@ -104,6 +126,7 @@ class Store:
 
     @contextmanager
     def alone(self) -> Iterator[None]:
+        """Held while pruning. Raises InputError if a run is using the cache."""
         with (self.root / "in-use").open("a+b") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -114,7 +137,10 @@ class Store:
             yield
 
     def check_room(self) -> None:
-        """By writing: libraries each word a full disk their own way, and a quota is hidden."""
+        """Raises DiskFull if a write fails for lack of room.
+
+        It has to write, since libraries each report a full disk differently, and quotas are hidden.
+        """
         try:
             with tempfile.TemporaryFile(dir=self.root) as file:
                 file.write(os.urandom(LEAST_ROOM))
@@ -134,14 +160,10 @@ class Store:
         scratch.mkdir(exist_ok=True)
         start = time.perf_counter()
         yield draft, scratch
-        files = {
-            str(path.relative_to(draft)): [
-                path.stat().st_size,
-                path.stat().st_mtime_ns,
-                sha256(path),
-            ]
-            for path in walk(draft)
-        }
+        files = {}
+        for path in walk(draft):
+            stat = path.stat()
+            files[str(path.relative_to(draft))] = [stat.st_size, stat.st_mtime_ns, sha256(path)]
         seconds = time.perf_counter() - start
         write_json(draft / RECEIPT, {"stage": stage, "seconds": seconds, "files": files})
         folder = self.folder(key)

@@ -1,4 +1,4 @@
-"""A task is a frozen dataclass: its fields are all that its output depends on."""
+"""The task, which is the unit of work and of caching, and what it needs and produces."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -24,11 +24,14 @@ class Output:
 class Resources:
     """What an executor must know of a task. None of it is part of the key.
 
-    label:     names the work in messages; tasks with the same label run at the same pace.
-    seconds:   a first guess at its time, until tasks with the same label have been timed.
-    isolation: tasks share a process only if this is equal.
-    size:      a first guess at the bytes that it stores.
-    ranks:     the processes that it starts, each with a GPU of its own if it uses any.
+    Attributes:
+        label: names the work in messages. Tasks with the same label run at the same pace.
+        seconds: a first guess at its time, until tasks with the same label have been timed.
+        gpu: whether it runs on a GPU.
+        parallel: whether it gets several threads.
+        isolation: tasks share a process only if this is equal.
+        size: a first guess at the bytes that it stores.
+        ranks: the processes that it starts, each with a GPU of its own if it uses any.
     """
 
     label: str = ""
@@ -41,12 +44,21 @@ class Resources:
 
 
 def _tell_no_one(*message: object) -> None:
-    """No lambda, since a Job may be pickled."""
+    """The default `Job.tell`. It is no lambda, since a Job may be pickled."""
 
 
 @dataclass
 class Job:
-    """What a running task works with. `scratch` survives a kill, and `folder` does not."""
+    """What a running task works with.
+
+    Attributes:
+        folder: the empty folder for its output.
+        scratch: a folder for checkpoints, which survives if the task is killed.
+        device: "cpu" or "cuda".
+        threads: how many it may use.
+        tell: sends a message to the pool that watches it.
+        doing: the name of its present `step`.
+    """
 
     folder: Path
     scratch: Path
@@ -69,6 +81,12 @@ class Job:
 
 
 class Task(Keyed):
+    """The base of every kind of task: work that fills a folder, which is then cached.
+
+    A subclass is a frozen dataclass whose fields are all that its output depends on. `stage` names
+    the kind in progress bars and in `vpbench cache info`.
+    """
+
     stage: ClassVar[str]
     #: Raise it whenever a change to the core changes what this kind of task stores.
     version: ClassVar[int]
@@ -82,24 +100,35 @@ class Task(Keyed):
 
 
 def stages(kind: type[Task] = Task) -> set[str]:
-    """Of all the kinds of task that have been defined."""
-    return {getattr(kind, "stage", "")}.union(*map(stages, kind.__subclasses__())) - {""}
+    """The stages of all the kinds of task that have been imported."""
+    found = {kind.stage} if hasattr(kind, "stage") else set()
+    for subclass in kind.__subclasses__():
+        found |= stages(subclass)
+    return found
 
 
 def needs_of(value: object) -> Collection[str]:
     """The key of every Output that `value` holds, at any depth, each once."""
     if isinstance(value, Keyed):
-        if "_needs" not in (known := vars(value)):
-            known["_needs"] = () if value.is_plain else _needs_among(compared(value))
-        needs: Collection[str] = known["_needs"]
+        attributes = vars(value)  # remembered there, as `cached_property` does when it is frozen
+        if "_needs" not in attributes:
+            attributes["_needs"] = () if value.is_plain else _needs_among(compared(value))
+        needs: Collection[str] = attributes["_needs"]
         return needs
     if isinstance(value, Output):
         return (value.key,)
-    if isinstance(value, dict | list | tuple):
-        return _needs_among(value.values() if isinstance(value, dict) else value)
-    return _needs_among(compared(value)) if dataclasses.is_dataclass(value) else ()
+    if isinstance(value, dict):
+        return _needs_among(value.values())
+    if isinstance(value, list | tuple):
+        return _needs_among(value)
+    if dataclasses.is_dataclass(value):
+        return _needs_among(compared(value))
+    return ()
 
 
 def _needs_among(parts: Iterable[object]) -> Collection[str]:
-    found = [key for part in parts if type(part) not in SCALARS for key in needs_of(part)]
+    found: list[str] = []
+    for part in parts:
+        if type(part) not in SCALARS:
+            found += needs_of(part)
     return tuple(dict.fromkeys(found))

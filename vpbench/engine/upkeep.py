@@ -11,11 +11,14 @@ from vpbench.engine.store import Store
 
 KEY = "[0-9a-f]" * 32
 DAY = 86_400
+#: What stands for the stage of a folder that is no finished output.
 UNFINISHED, JOBS = "unfinished", "slurm"
 
 
 @dataclass(frozen=True)
 class Item:
+    """A folder of the cache: a task's output, unfinished work, or the files of Slurm jobs."""
+
     folder: Path
     stage: str
     size: int
@@ -23,18 +26,22 @@ class Item:
 
 
 def items(store: Store) -> Iterator[Item]:
-    """Only folders with our names count, should --cache point at one that holds other things."""
+    """Yields what the cache holds. Folders without our names are not ours, and are left out."""
     now = time.time()
     for folder in store.root.glob(f"tasks/??/{KEY}"):
         if receipt := store.receipt(folder.name):
             yield Item(folder, receipt.stage, receipt.size, (now - receipt.used) / DAY)
         else:
-            yield _loose(folder, UNFINISHED, now)
-    yield from (_loose(folder, UNFINISHED, now) for folder in store.root.glob(f"work/{KEY}"))
-    yield from (_loose(folder, JOBS, now) for folder in store.jobs.glob("vpbench-*"))
+            yield _without_receipt(folder, UNFINISHED, now)
+    for folder in store.root.glob(f"work/{KEY}"):
+        yield _without_receipt(folder, UNFINISHED, now)
+    for folder in store.jobs.glob("vpbench-*"):
+        yield _without_receipt(folder, JOBS, now)
 
 
 def prune(store: Store, days: float, stages: Collection[str], dry_run: bool) -> list[Item]:
+    """Removes and returns the items unused for `days`, of these stages if any are given."""
+
     def chosen() -> list[Item]:
         old = (item for item in items(store) if item.days_unused >= days)
         return [item for item in old if not stages or item.stage in stages]
@@ -50,7 +57,7 @@ def prune(store: Store, days: float, stages: Collection[str], dry_run: bool) -> 
     return removed
 
 
-def _loose(folder: Path, stage: str, now: float) -> Item:
+def _without_receipt(folder: Path, stage: str, now: float) -> Item:
     size, last = 0, 0.0
     for parent, _, names in os.walk(folder):
         for path in (parent, *(os.path.join(parent, name) for name in names)):
@@ -58,5 +65,6 @@ def _loose(folder: Path, stage: str, now: float) -> Item:
                 stat = os.lstat(path)
             except FileNotFoundError:  # a run is at work there
                 continue
-            size, last = size + stat.st_size, max(last, stat.st_mtime)
+            size += stat.st_size
+            last = max(last, stat.st_mtime)
     return Item(folder, stage, size, max(0, now - last) / DAY)

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import signal
 import sys
 import threading
 import traceback
@@ -18,7 +19,7 @@ from vpbench.problems import InputError, Problem
 
 @dataclass(frozen=True)
 class Failure:
-    """`problems` is filled where the task found bad input."""
+    """Why a task failed. `problems` is filled if it found bad input."""
 
     message: str
     problems: tuple[Problem, ...] = ()
@@ -35,6 +36,7 @@ class TaskRequest:
     threads: int = 1
 
     def execute(self, tell: Callable[..., None]) -> Failure | None:
+        """Runs the task unless its output is stored. `tell` sends messages to the pool."""
         key = self.task.key
         job = None
         try:
@@ -57,10 +59,11 @@ class TaskRequest:
 
 
 def serve(connection: Connection) -> None:
+    """The main loop of a worker process."""
     requests: queue.Queue[TaskRequest] = queue.Queue()
 
     def listen() -> None:
-        # The line closes when the driver dies, however it dies, and no orphan should work on.
+        # The connection closes however the main process dies, and no orphan should work on.
         try:
             while True:
                 requests.put(connection.recv())
@@ -68,7 +71,7 @@ def serve(connection: Connection) -> None:
             pass
         except Exception:
             traceback.print_exc()
-        os.killpg(0, 9)
+        os.killpg(0, signal.SIGKILL)
 
     def tell(*message: Any) -> None:
         connection.send(message)

@@ -17,7 +17,15 @@ SECONDS_FOR_A_SIGNAL = 2
 
 @dataclass(frozen=True)
 class Bundle:
-    """It stops at the first failure. `report` is written unless the job is killed."""
+    """The work of one Slurm job.
+
+    Attributes:
+        tasks: run in turn, up to the first failure.
+        report: a JSON file with the error, or null, of each task that ended. A killed job has none.
+        store: the cache.
+        log: the file that gets what the tasks print.
+        threads: how many a parallel task gets.
+    """
 
     tasks: Sequence[Task]
     report: Path
@@ -36,12 +44,13 @@ def work_through(bundle: Bundle) -> None:
         with bundle.store.in_use():
             for task in bundle.tasks:
                 pool.start(task)
-                while not (ended := pool.wait(1)):
-                    pass
+                ended = pool.wait(1)
+                while not ended:
+                    ended = pool.wait(1)
                 failure = ended[task.key]
                 report[task.key] = failure.message if failure else None
                 if failure:
-                    # Slurm may have killed the worker first, and that is no fault of its task.
+                    # Slurm may have killed the worker first, and its task is not to blame.
                     time.sleep(SECONDS_FOR_A_SIGNAL)
                     break
     finally:

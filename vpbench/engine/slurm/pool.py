@@ -1,10 +1,9 @@
 """Packs the tasks that are ready into job arrays, and submits again what a lost job left."""
 
-import math
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from vpbench.engine.slurm.queue import Queue, Slot
@@ -21,6 +20,7 @@ SHORTEST_JOB = 20  # guessed seconds; starting Python and loading a model take a
 
 
 def check_cluster(store: Store) -> None:
+    """Raises InputError unless jobs can be submitted from here, and can log to the cache."""
     if missing := [name for name in ("sbatch", "squeue", "srun") if not shutil.which(name)]:
         raise input_error(
             f"--executor slurm: {missing[0]} is not on PATH; run this on a login node"
@@ -30,11 +30,23 @@ def check_cluster(store: Store) -> None:
 
 
 class SlurmPool:
+    """The `Executor` for a Slurm cluster.
+
+    Attributes:
+        jobs: how many jobs may be submitted at once.
+        waiting: the tasks that are in no job yet, by key.
+        submitted: for each job, its tasks that have not been seen to end.
+        checkpoints_when_sent: the time of each task's last checkpoint when it went into a job.
+        lost: how many jobs were lost at each task since it last made progress.
+        changed: when a job was last submitted or a task ended. Polling slows down from then on.
+        answered: when Slurm last answered.
+    """
+
     def __init__(self, store: Store, jobs: int, site: Site, log: Path) -> None:
         self.store, self.jobs, self.site = store, jobs, site
         self.queue = Queue(store, site, log)
         self.waiting: dict[str, Task] = {}
-        self.out: dict[Slot, list[Task]] = {}
+        self.submitted: dict[Slot, list[Task]] = {}
         self.checkpoints_when_sent: dict[str, int] = {}
         self.lost: Counter[str] = Counter()
         self.changed = self.answered = time.monotonic()
@@ -49,87 +61,102 @@ class SlurmPool:
         return {}
 
     def withdraw(self, wanted: Container[str]) -> list[str]:
-        return [self.waiting.pop(key).key for key in list(self.waiting) if key not in wanted]
+        unwanted = [key for key in self.waiting if key not in wanted]
+        for key in unwanted:
+            del self.waiting[key]
+        return unwanted
 
     def stop(self) -> None:
-        self.queue.cancel(slot for slot, tasks in self.out.items() if tasks)
+        self.queue.cancel(slot for slot, tasks in self.submitted.items() if tasks)
 
     def wait(self, seconds: float) -> dict[str, Failure | None]:
-        if not self.waiting or len(self.out) >= self.jobs:
+        if not self.waiting or len(self.submitted) >= self.jobs:
             quiet = time.monotonic() - self.changed
             time.sleep(min(max(quiet / 10, SHORTEST_POLL), LONGEST_POLL))
         try:
             alive = self.queue.alive()
         except ConnectionError:
-            if not self.out or time.monotonic() - self.answered > LONGEST_SILENCE:
+            if not self.submitted or time.monotonic() - self.answered > LONGEST_SILENCE:
                 raise
             time.sleep(LONGEST_POLL)
             return {}
         self.answered = time.monotonic()
         ended: dict[str, Failure | None] = {}
-        for slot in list(self.out):
+        for slot in list(self.submitted):
             ended |= self._collect(slot, slot in alive)
         if ended:  # first let the scheduler add what they make ready, so that jobs are fewer
             self.changed = time.monotonic()
         elif self.waiting:
-            self._adopt([slot for slot in alive if not slot.report.exists()])
+            self._adopt(alive)
             self._submit()
         return ended
 
     def _collect(self, slot: Slot, alive: bool) -> dict[str, Failure | None]:
-        tasks, ended = self.out[slot], dict[str, Failure | None]()
-        report = read_json(slot.report) if slot.report.exists() else None
-        while tasks and (tasks[0].key in (report or ()) or self.store.has(tasks[0].key)):
-            message = (report or {}).get(key := tasks.pop(0).key)
-            ended[key] = Failure(message) if message else None
-        if tasks and alive and report is None:
+        """Returns the job's tasks that have ended. If the job is over, the rest wait again."""
+        tasks = self.submitted[slot]
+        has_report = slot.report.exists()
+        report = read_json(slot.report) if has_report else {}
+        ended: dict[str, Failure | None] = {}
+        while tasks and (tasks[0].key in report or self.store.has(tasks[0].key)):
+            key = tasks.pop(0).key
+            ended[key] = Failure(report[key]) if report.get(key) else None
+        if tasks and not has_report and alive:
             return ended
-        if tasks and report is None and self._is_hopeless(tasks[0].key):
+        if tasks and not has_report and self._count_loss(tasks[0].key):
             times = self.lost[tasks[0].key]
             ended[tasks.pop(0).key] = Failure(
                 f"its Slurm job was lost {times} times without progress; it may need more `time` "
                 f"or `mem`. The last one's output is in {slot.folder}"
             )
-        self.waiting.update((task.key, task) for task in self.out.pop(slot))
+        self.waiting.update((task.key, task) for task in self.submitted.pop(slot))
         return ended
 
-    def _is_hopeless(self, key: str) -> bool:
-        """A training that wrote a checkpoint may outlast any number of time limits."""
-        before, now = self.checkpoints_when_sent.get(key, 0), self.store.last_checkpoint(key)
-        self.lost[key] = 1 if now > before else self.lost[key] + 1
-        return now <= before and self.lost[key] > self.site.retries
+    def _count_loss(self, key: str) -> bool:
+        """Notes that a job was lost at this task, and returns whether to give the task up."""
+        if self.store.last_checkpoint(key) > self.checkpoints_when_sent.get(key, 0):
+            self.lost[key] = 1  # a training that makes progress may outlast many time limits
+            return False
+        self.lost[key] += 1
+        return self.lost[key] > self.site.retries
 
-    def _adopt(self, slots: Sequence[Slot]) -> None:
-        """The jobs of an earlier driver, or of another that shares the cache."""
+    def _adopt(self, slots: Iterable[Slot]) -> None:
+        """Leaves tasks to the jobs of an earlier or simultaneous run that already have them."""
         for slot in slots:
-            if slot not in self.out and (keys := [k for k in slot.keys() if k in self.waiting]):  # noqa: SIM118
-                self._hand_out(slot, [self.waiting[key] for key in keys])
+            if slot in self.submitted or slot.report.exists():
+                continue
+            tasks = [self.waiting[key] for key in slot.task_keys() if key in self.waiting]
+            if tasks:
+                self._hand_out(slot, tasks)
 
     def _submit(self) -> None:
         kinds = defaultdict(list)
         for task in self.waiting.values():
             kinds[task.resources.gpu, task.resources.parallel, task.resources.ranks].append(task)
         for _, tasks in sorted(kinds.items(), reverse=True):  # the scarce and the long ones first
-            room = self.jobs - len(self.out)
-            if bundles := bundled(tasks, self.jobs, 60 * self.site.job_minutes)[: max(room, 0)]:
-                slots = self.queue.new_slots(bundles)
-                for slot, bundle in zip(slots, bundles, strict=True):
-                    self._hand_out(slot, bundle)
-                self.queue.submit(slots, bundles)
-                self.changed = time.monotonic()
+            room = self.jobs - len(self.submitted)
+            if room <= 0:
+                return
+            bundles = bundled(tasks, self.jobs, 60 * self.site.job_minutes)[:room]
+            slots = self.queue.new_slots(bundles)
+            for slot, bundle in zip(slots, bundles, strict=True):
+                self._hand_out(slot, bundle)
+            self.queue.submit(slots, bundles)
+            self.changed = time.monotonic()
 
     def _hand_out(self, slot: Slot, tasks: Sequence[Task]) -> None:
-        self.out[slot] = [self.waiting.pop(task.key) for task in tasks]
-        self.checkpoints_when_sent.update((t.key, self.store.last_checkpoint(t.key)) for t in tasks)
+        self.submitted[slot] = [self.waiting.pop(task.key) for task in tasks]
+        for task in tasks:
+            self.checkpoints_when_sent[task.key] = self.store.last_checkpoint(task.key)
 
 
 def bundled(tasks: Sequence[Task], jobs: int, longest: float) -> list[list[Task]]:
-    """In order, and in about `jobs` equal parts, unless those would be too short or too long."""
+    """Splits tasks, in order, into about `jobs` equal parts, unless too short or too long."""
     share = sum(task.resources.seconds for task in tasks) / jobs
-    limit, filled = min(max(share, SHORTEST_JOB), longest), math.inf
+    limit = min(max(share, SHORTEST_JOB), longest)
+    filled = 0.0
     bundles: list[list[Task]] = []
     for task in tasks:
-        if filled + task.resources.seconds > limit:
+        if not bundles or filled + task.resources.seconds > limit:
             bundles.append([])
             filled = 0
         bundles[-1].append(task)

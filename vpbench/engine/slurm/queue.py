@@ -1,7 +1,7 @@
 """Submits, lists and cancels jobs. It needs no accounting, which many clusters lack.
 
 An array has a random name, and a folder of that name in the cache that lists each job's tasks. The
-folder is there before the jobs are, so a driver finds all that a killed one submitted.
+folder is there before the jobs are, so a run finds all that a killed one submitted.
 """
 
 import os
@@ -29,7 +29,7 @@ TASKS = "tasks.json"
 
 @dataclass(frozen=True)
 class Slot:
-    """One job of an array."""
+    """One job of an array: the array's folder in the cache, and the job's index in it."""
 
     folder: Path
     index: int
@@ -38,11 +38,13 @@ class Slot:
     def report(self) -> Path:
         return self.folder / f"{self.index}.json"
 
-    def keys(self) -> list[str]:
+    def task_keys(self) -> list[str]:
         return list(read_json(self.folder / TASKS)[self.index])
 
 
 class Queue:
+    """The user's Slurm jobs that work on one cache."""
+
     def __init__(self, store: Store, site: Site, log: Path) -> None:
         self.store, self.site, self.log = store, site, log
 
@@ -73,8 +75,8 @@ class Queue:
         except FailedJobError as error:
             raise input_error(f"Slurm refused a job; see to the site file. {error}") from None
 
-    def alive(self) -> list[Slot]:
-        """This user's jobs for this cache that wait or run."""
+    def alive(self) -> set[Slot]:
+        """The jobs that wait or run. Raises ConnectionError if Slurm does not answer."""
         command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}"]
         # Variables such as SQUEUE_STATES would hide jobs.
         environment = {n: value for n, value in os.environ.items() if not n.startswith("SQUEUE_")}
@@ -83,12 +85,13 @@ class Queue:
         )
         if done.returncode:
             raise ConnectionError(f"Slurm does not answer: {done.stderr.strip()}")
-        rows = (line.split(" ", 1) for line in done.stdout.splitlines())
-        return [
-            Slot(self.store.jobs / name, int(index) if index.isdigit() else 0)
-            for index, name in rows
-            if name.startswith("vpbench-") and (self.store.jobs / name / TASKS).exists()
-        ]
+        slots = set()
+        for line in done.stdout.splitlines():
+            index, name = line.split(" ", 1)
+            if name.startswith("vpbench-") and (self.store.jobs / name / TASKS).exists():
+                # An array of one is submitted as a plain job, which has no index.
+                slots.add(Slot(self.store.jobs / name, int(index) if index.isdigit() else 0))
+        return slots
 
     def cancel(self, slots: Iterable[Slot]) -> None:
         for name in {slot.folder.name for slot in slots}:

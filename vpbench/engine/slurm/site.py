@@ -9,14 +9,39 @@ from vpbench.engine.pool import training_threads
 from vpbench.engine.task import Resources
 
 Options = dict[str, str | int | bool]
-OURS = (
-    *("array", "job-name", "output", "error", "nodes", "ntasks", "ntasks-per-node", "chdir"),
-    *("wrap", "wait", "parsable", "clusters", "gpus", "gpus-per-node", "gpus-per-task"),
+#: The options of sbatch that vpbench sets itself, or that would break its jobs.
+RESERVED = (
+    "array",
+    "chdir",
+    "clusters",
+    "error",
+    "gpus",
+    "gpus-per-node",
+    "gpus-per-task",
+    "job-name",
+    "nodes",
+    "ntasks",
+    "ntasks-per-node",
+    "output",
+    "parsable",
+    "wait",
+    "wrap",
 )
 
 
 class Site(BaseModel):
-    """`cpu` and `gpu` are options of sbatch, without their dashes."""
+    """The settings of a Slurm cluster, as its site file gives them.
+
+    Attributes:
+        version: of the file's format.
+        cpu: options of sbatch, without their dashes, for jobs that need no GPU.
+        gpu: the same for jobs that need one, or None if the cluster is to use no GPU.
+        setup: shell commands that each job runs first.
+        jobs: how many jobs may be submitted at once.
+        job_minutes: tasks are packed into a job up to this much estimated work.
+        training_cores: the cores that a job gets for a parallel task.
+        retries: how often a task is submitted again after its job was lost without progress.
+    """
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -36,14 +61,16 @@ class Site(BaseModel):
             return None
         named = {name.lstrip("-").replace("_", "-"): value for name, value in options.items()}
         for name, value in named.items():
-            if name in OURS:
-                raise ValueError(f"vpbench sets {name} itself" + "; use gres" * ("gpus" in name))
+            if name in RESERVED:
+                advice = "; use gres" if "gpus" in name else ""
+                raise ValueError(f"vpbench sets {name} itself{advice}")
             if not (re.fullmatch("[a-z][a-z-]+", name) and str(value).isprintable()):
                 raise ValueError(f"{name} must be a long option of sbatch, with one line of text")
         return {name: value for name, value in named.items() if value is not False}
 
     def options(self, resources: Resources) -> Options:
-        options = dict(self.gpu or {} if resources.gpu else self.cpu)
+        """The options of sbatch for a job whose tasks have these needs."""
+        options = dict(self.gpu or {}) if resources.gpu else dict(self.cpu)
         asked = int(options.get("cpus-per-task", 1))
         needed = max(resources.ranks, self.training_cores if resources.parallel else 1)
         if resources.gpu:
