@@ -16,6 +16,7 @@ from measure import vpbench
 
 from vpbench.protocol.document import BUNDLED
 
+#: The system, what the pass is called, and how many files it gets (None for all).
 PASSES = [("knn-vc", "from an empty cache", None), ("knn-vc", "again", None), ("asr-bn", "fit", 1)]
 
 
@@ -26,7 +27,8 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for seed, (system, state, count) in enumerate(PASSES):
-            (source := folder / f"in-{seed}").mkdir()
+            source = folder / f"in-{seed}"
+            source.mkdir()
             for file in files[:count]:
                 shutil.copy(file, source)
             audio = sum(soundfile.info(file).duration for file in files[:count])

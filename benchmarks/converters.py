@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import vpbench
-from vpbench.arrays import Array
-from vpbench.data.audio import read_audio
-from vpbench.dsp.vectors import unit
-from vpbench.plugins.contracts import Measures
+from vpbench import Array, Measures
+from vpbench.dsp import unit
+from vpbench.io import read_audio
 from vpbench.protocol.document import BUNDLED
 from vpbench_anonymizers.conversion.world import World, synthesise
 
@@ -22,8 +21,10 @@ def resynthesis(audio: vpbench.Audio) -> vpbench.Audio:
 
 @dataclass
 class Nearer(vpbench.UtilityMetric):
-    """The percentage of outputs that are nearer to the target speaker than to the source speaker,
-    and than to the very recording that they were made from."""
+    """The percentage of outputs that are nearer to the target speaker than to the source speaker.
+
+    It also gives the percentage that are nearer to the target than to their own original recording.
+    """
 
     encoder: vpbench.Encoder
 
@@ -38,8 +39,8 @@ class Nearer(vpbench.UtilityMetric):
         source = output @ self.voice(root, "enrol.txt", clip.utterance.speaker)
         recording = output @ unit(self.encoder.embed(original))
         return {
-            "nearer_target": 100.0 * (target > source),
-            "nearer_target_than_recording": 100.0 * (target > recording),
+            "nearer_target": 100.0 if target > source else 0.0,
+            "nearer_target_than_recording": 100.0 if target > recording else 0.0,
         }
 
     def voice(self, root: Path, listing: str, speaker: str) -> Array:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from vpbench.engine.pool import ENVIRONMENT, python_path
@@ -24,7 +23,13 @@ CALL = (
 
 @dataclass(frozen=True)
 class Cost:
-    """`peak` is in GB, of all its processes together. `answer` is what it printed or returned."""
+    """The measurement of one command or call.
+
+    Attributes:
+        seconds: its wall-clock time.
+        peak: its highest resident memory in GB, of all its processes together.
+        answer: what it printed or returned.
+    """
 
     seconds: float
     peak: float
@@ -32,12 +37,16 @@ class Cost:
 
 
 def vpbench(cache: Path, *arguments: object) -> Cost:
+    """Measures the `vpbench` command."""
     return _measure([sys.executable, "-m", "vpbench", *arguments], {"VPBENCH_CACHE": str(cache)})
 
 
 def call(function: Callable[..., object], *arguments: object, threads: int = 1) -> Cost:
-    """With start-up. A peer too gets the settings of memory that vpbench gives its workers."""
-    settings = {n: str(threads) if n.endswith("_THREADS") else v for n, v in ENVIRONMENT.items()}
+    """Measures a function in a new process, start-up included.
+
+    Another toolkit's code gets the same memory settings as vpbench gives its workers.
+    """
+    settings = ENVIRONMENT | {name: str(threads) for name in ENVIRONMENT if "_THREADS" in name}
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(pickle.dumps((function, arguments)))
         command = [sys.executable, "-c", CALL, file.name]
@@ -45,18 +54,30 @@ def call(function: Callable[..., object], *arguments: object, threads: int = 1) 
         return replace(cost, answer=pickle.load(file))
 
 
-def self_timed(cost: Cost) -> Cost:
-    """For a function that leaves out its own start-up, and returns (seconds, answer)."""
-    return Cost(cost.answer[0], cost.peak, cost.answer[1])
+def self_timed(
+    function: Callable[..., tuple[float, object]], *arguments: object, threads: int = 1
+) -> Callable[[], Cost]:
+    """A side for `alternate`, from a function that times itself and returns (seconds, answer)."""
+
+    def side() -> Cost:
+        cost = call(function, *arguments, threads=threads)
+        seconds, answer = cost.answer
+        return Cost(seconds, cost.peak, answer)
+
+    return side
 
 
 def alternate(rounds: int, *sides: Callable[[], Cost]) -> list[Cost]:
-    """Each side's median time, highest peak and last answer."""
+    """Runs the sides of a comparison in turn, so that a busy spell of the machine hits them all.
+
+    Returns each side's median turn (of two, the slower), with the highest peak of all its turns.
+    """
     turns = [[side() for side in sides] for _ in range(rounds)]
-    return [
-        Cost(median(c.seconds for c in own), max(c.peak for c in own), own[-1].answer)
-        for own in zip(*turns, strict=True)
-    ]
+    summaries = []
+    for costs in zip(*turns, strict=True):
+        middle = sorted(costs, key=lambda cost: cost.seconds)[rounds // 2]
+        summaries.append(replace(middle, peak=max(cost.peak for cost in costs)))
+    return summaries
 
 
 def _measure(command: Sequence[object], environment: Mapping[str, str]) -> Cost:
@@ -81,6 +102,7 @@ def _measure(command: Sequence[object], environment: Mapping[str, str]) -> Cost:
 
 
 def _resident(pid: int) -> int:
+    """The bytes that a process and its descendants have in memory."""
     try:
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()

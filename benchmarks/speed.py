@@ -40,8 +40,10 @@ def main() -> None:
             bench = Bench(given.data.absolute(), Path(folder), given.rounds, given.device)
             for row in importlib.import_module(f"stages.{name}").rows(bench):
                 *cells, agrees = astuple(row)
-                print(f"| {' | '.join(cells)}{'' if agrees else ' **DIFFERS**'} |", flush=True)
-                differed |= not agrees
+                if not agrees:
+                    cells[-1] += " **DIFFERS**"
+                    differed = True
+                print(f"| {' | '.join(cells)} |", flush=True)
     sys.exit(differed)
 
 

@@ -10,6 +10,7 @@ same speakers and sentences but not the same bytes, and results/demo must be mad
 
 import csv
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +30,11 @@ VOICES = {
     ],
     "m": ["en/en_US/john/medium/en_US-john-medium.onnx"],
 }
-# Speakers of each gender, and each speaker's utterances by split.
+# Speakers of each gender, and the split of each utterance of a speaker.
 GROUPS = {
-    "train": (12, {"train": 8}),
-    "target": (3, {"target": 10}),
-    "eval": (6, {"enrol": 3, "trial": 5}),
+    "train": (12, ["train"] * 8),
+    "target": (3, ["target"] * 10),
+    "eval": (6, ["enrol"] * 3 + ["trial"] * 5),
 }
 PHRASES = [
     "the old farmer|my sister|a young doctor|the teacher|our uncle|his brother|the captain|"
@@ -48,6 +49,16 @@ PHRASES = [
 
 @dataclass
 class Speaker:
+    """A synthetic speaker.
+
+    Attributes:
+        voice: the Piper voice that it starts from.
+        pitch: a factor on the fundamental frequency.
+        tract: a factor on the length of the vocal tract.
+        pace: a factor on the duration.
+        timbre: gains in dB, from the lowest frequencies to the highest.
+    """
+
     voice: PiperVoice
     pitch: float
     tract: float
@@ -61,7 +72,7 @@ def load_voice(path: str) -> PiperVoice:
 
 
 def speak(speaker: Speaker, text: str, rng: np.random.Generator) -> NDArray[np.float64]:
-    """The speaker's traits, each shaken a little, as they are from one recording to the next."""
+    """Synthesizes a sentence, with the speaker's traits varied a little, as in real recordings."""
     config = SynthesisConfig(length_scale=speaker.pace * rng.normal(1, 0.03))
     (sentence,) = speaker.voice.synthesize(text.capitalize() + ".", config)
     audio = soxr.resample(sentence.audio_float_array.astype(np.float64), sentence.sample_rate, RATE)
@@ -84,7 +95,7 @@ def main() -> None:
     voices = {gender: [load_voice(path) for path in paths] for gender, paths in VOICES.items()}
     rows = [("utterance", "speaker", "gender", "split", "path", "text")]
     for group, (count, splits) in GROUPS.items():
-        for gender, number in ((gender, n) for gender in voices for n in range(count)):
+        for gender, number in product(voices, range(count)):
             name = f"{group}-{gender}{number:02}"
             speaker = Speaker(
                 voice=voices[gender][number % len(voices[gender])],
@@ -94,7 +105,7 @@ def main() -> None:
                 timbre=rng.normal(0, 4, 8),
             )
             (CORPUS / name).mkdir(parents=True, exist_ok=True)
-            for i, split in enumerate(split for split, n in splits.items() for _ in range(n)):
+            for i, split in enumerate(splits):
                 text = " ".join(rng.choice(phrases.split("|")) for phrases in PHRASES)
                 path = f"{name}/{i:02}.ogg"
                 audio = speak(speaker, text, rng)

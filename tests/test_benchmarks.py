@@ -14,6 +14,11 @@ def test_sides_take_turns_and_each_gets_its_median_and_its_highest_peak():
     assert alternate(3, costs.__next__, costs.__next__) == [Cost(2, 3), Cost(20, 2)]
 
 
+def test_the_answer_is_that_of_the_median_turn():
+    costs = iter([Cost(2, 1, "median"), Cost(1, 1, "fast"), Cost(9, 1, "slow")])
+    assert alternate(3, costs.__next__) == [Cost(2, 1, "median")]
+
+
 def test_the_peak_covers_the_processes_that_a_call_starts():
     holds = "import time; block = b'x' * 300_000_000; time.sleep(0.5); print(len(block))"
     cost = call(subprocess.check_output, [sys.executable, "-c", holds])

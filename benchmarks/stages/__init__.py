@@ -15,6 +15,18 @@ from vpbench.protocol.document import BUNDLED
 
 @dataclass(frozen=True)
 class Row:
+    """A row of the table that speed.py prints.
+
+    Attributes:
+        stage: what was measured.
+        ours: vpbench's time or speed.
+        beside: that of the peer or baseline.
+        ratio: how the two compare.
+        peak: the highest memory of each side.
+        answer: the result that each side computed.
+        agrees: whether those results are the same, within the stage's tolerance.
+    """
+
     stage: str
     ours: str
     beside: str = ""
@@ -26,7 +38,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Bench:
-    """`folder` is empty, and is removed after the stage."""
+    """What a stage works with.
+
+    Attributes:
+        data: the folder that holds LibriSpeech/.
+        folder: an empty folder, which is removed after the stage.
+        rounds: how often each side is run.
+        device: "cpu" or "cuda".
+    """
 
     data: Path
     folder: Path
@@ -34,17 +53,18 @@ class Bench:
     device: str
 
     def utterances(self, role: str, every: int = 1) -> tuple[Utterance, ...]:
-        """Of one of libri-mini's lists."""
+        """The utterances of one of libri-mini's lists, in steps of `every`."""
         ids = set((BUNDLED / "libri-mini" / f"{role}.txt").read_text().split()[::every])
         listed = read_librispeech(self.data / "LibriSpeech", ids)
         return take_inventory([item for item in listed if item.utterance.id in ids], self.folder)
 
     def protocol(self, name: str, **sections: object) -> Path:
-        (file := self.folder / f"{name}.yaml").write_text(json.dumps(sections))
+        file = self.folder / f"{name}.yaml"
+        file.write_text(json.dumps(sections))
         return file
 
     def cold_run(self, protocol: Path | str, device: str = "cpu") -> Cost:
-        """From an empty cache. Its answer is a folder that holds `cache` and `run`."""
+        """Runs a protocol from an empty cache. The answer is a folder with `cache` and `run`."""
         own = Path(tempfile.mkdtemp(dir=self.folder))
         options = ["--data", self.data, "--out", own / "run", "--device", device]
         cost = vpbench(own / "cache", "run", protocol, *options)
@@ -57,4 +77,5 @@ def peaks(*costs: Cost) -> str:
 
 def faster(ours: Cost, theirs: Cost) -> str:
     ratio = theirs.seconds / ours.seconds
-    return f"{ratio:,.{2 if ratio < 10 else 0}f} times faster"
+    decimals = 2 if ratio < 10 else 0
+    return f"{ratio:,.{decimals}f} times faster"

@@ -22,11 +22,13 @@ TEXT = "SO MANY WORDS " * 12
 def write_corpus(root: Path) -> None:
     sounds = []
     for seconds in np.linspace(8.6, 16.6, 41):
-        soundfile.write(file := io.BytesIO(), np.zeros(int(seconds * RATE)), RATE, format="FLAC")
+        file = io.BytesIO()
+        soundfile.write(file, np.zeros(int(seconds * RATE)), RATE, format="FLAC")
         sounds.append(file.getvalue())
     for chapter, numbers in enumerate(np.array_split(np.arange(UTTERANCES), CHAPTERS)):
         speaker = 10_000 + chapter % SPEAKERS
-        (folder := root / "train-clean-360" / str(speaker) / str(chapter)).mkdir(parents=True)
+        folder = root / "train-clean-360" / str(speaker) / str(chapter)
+        folder.mkdir(parents=True)
         names = [f"{speaker}-{chapter}-{i:04}" for i in range(len(numbers))]
         for name, number in zip(names, numbers, strict=True):
             (folder / f"{name}.flac").write_bytes(sounds[number * 17 % len(sounds)])
@@ -37,7 +39,8 @@ def write_corpus(root: Path) -> None:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    write_corpus(root := bench.folder / "large")
+    root = bench.folder / "large"
+    write_corpus(root)
     train = {"librispeech": str(root), "only": None}
     protocol = bench.protocol("large", extends="libri-mini", data={"train": train})
     check = partial(vpbench, bench.folder / "cache", "check", protocol, "--data", bench.data)

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 import speechbrain
 import torch
-from measure import alternate, call, self_timed
+from measure import alternate, self_timed
 from speechbrain.lobes.features import Fbank
 from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN, Classifier
 from speechbrain.nnet.losses import AdditiveAngularMargin, LogSoftmaxWrapper
@@ -40,11 +40,15 @@ Outcome = tuple[float, float]
 
 def our_epoch(encoder: ECAPA, clips: Sequence[Clip], device: str) -> Outcome:
     prepare_torch(cores())
-    ends, log, encoder.device = [], [], device
+    encoder.device = device
+    ends, log = [], []
     with tempfile.TemporaryDirectory() as name:
         encoder.fit(
             Training(
-                *(clips, Path(name), Path(name), SEED),
+                clips,
+                Path(name),
+                Path(name),
+                SEED,
                 log=lambda **row: log.append(row),
                 progress=lambda share: ends.append(time.perf_counter()),
             )
@@ -53,7 +57,7 @@ def our_epoch(encoder: ECAPA, clips: Sequence[Clip], device: str) -> Outcome:
 
 
 class Files(torch.utils.data.Dataset[tuple[Tensor, int]]):
-    """The chunks that our loop draws, in its order."""
+    """A dataset for SpeechBrain of the chunks that our loop draws, in the same order."""
 
     def __init__(self, clips: Sequence[Clip], recipe: Recipe) -> None:
         self.speakers = sorted({clip.utterance.speaker for clip in clips})
@@ -78,6 +82,8 @@ class Files(torch.utils.data.Dataset[tuple[Tensor, int]]):
 
 
 class SpeakerBrain(speechbrain.Brain):  # type: ignore[misc]
+    """SpeechBrain's training loop for speaker classification, which notes each step's end."""
+
     def compute_forward(self, batch: Sequence[Tensor], stage: object) -> Any:
         audio, modules = batch[0].to(self.device), self.modules
         lengths = torch.ones(len(audio), device=self.device)
@@ -134,8 +140,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     ]
     ours, theirs = alternate(
         bench.rounds,
-        lambda: self_timed(call(our_epoch, encoder, clips, bench.device, threads=cores())),
-        lambda: self_timed(call(their_epoch, encoder, clips, bench.device, threads=cores())),
+        self_timed(our_epoch, encoder, clips, bench.device, threads=cores()),
+        self_timed(their_epoch, encoder, clips, bench.device, threads=cores()),
     )
     audio = recipe.batch * recipe.chunk_seconds
     yield Row(

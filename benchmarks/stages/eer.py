@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from measure import alternate, call, self_timed
+from measure import alternate, self_timed
 
 from stages import Bench, Row, faster, peaks
 from vpbench.metrics.privacy.eer import Reals, eer
@@ -29,13 +29,12 @@ def their_eer(target: Reals, nontarget: Reals) -> tuple[float, float]:
 
 def rows(bench: Bench) -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    scores = [
-        rng.normal(*kind).astype(np.float32) for kind in ((2, 1, TARGETS), (0, 1, NONTARGETS))
-    ]
+    target = rng.normal(2, 1, TARGETS).astype(np.float32)
+    nontarget = rng.normal(0, 1, NONTARGETS).astype(np.float32)
     ours, theirs = alternate(
         bench.rounds,
-        lambda: self_timed(call(our_eer, *scores)),
-        lambda: self_timed(call(their_eer, *scores)),
+        self_timed(our_eer, target, nontarget),
+        self_timed(their_eer, target, nontarget),
     )
     yield Row(
         f"EER of {TARGETS + NONTARGETS:,} trials",

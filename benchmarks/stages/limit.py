@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from measure import alternate, call, self_timed
+from measure import alternate, self_timed
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -46,6 +46,7 @@ def recognition(speech: Sequence[Audio], model: Path) -> Work:
 
 def seconds_for_a_gigaflop(prepare: Callable[[], Work]) -> tuple[float, None]:
     work = prepare()
+    work()  # what happens only once, such as loading a model, is neither counted nor timed
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
         work()
     start = time.perf_counter()
@@ -64,10 +65,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         "wav2vec 2.0 for the converters": partial(analysis, speech, wav2vec2),
         "Whisper tiny": partial(recognition, speech, whisper),
     }
-    sides = (
-        partial(lambda kind: self_timed(call(seconds_for_a_gigaflop, kind)), kind)
-        for kind in (products, *kinds.values())
-    )
+    sides = [self_timed(seconds_for_a_gigaflop, kind) for kind in (products, *kinds.values())]
     limit, *costs = alternate(bench.rounds, *sides)
     for name, cost in zip(kinds, costs, strict=True):
         yield Row(

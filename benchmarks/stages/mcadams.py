@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
-from measure import alternate, call, self_timed
+from measure import alternate, self_timed
 
 from stages import Bench, Row, faster, peaks
 from vpbench import SAMPLE_RATE, Audio, Clip
@@ -42,9 +41,11 @@ def anonymize(method: Method, speech: Sequence[Audio]) -> tuple[float, Audio]:
 
 def rows(bench: Bench) -> Iterator[Row]:
     speech = [Clip(utterance).audio for utterance in bench.utterances("train", every=50)]
-    sides = (partial(lambda m: self_timed(call(anonymize, m, speech)), m) for m in (mcadams, plain))
-    ours, theirs = alternate(bench.rounds, *sides)
-    seconds, gap = len(ours.answer) / SAMPLE_RATE, np.abs(ours.answer - theirs.answer).max()
+    ours, theirs = alternate(
+        bench.rounds, self_timed(anonymize, mcadams, speech), self_timed(anonymize, plain, speech)
+    )
+    seconds = len(ours.answer) / SAMPLE_RATE
+    gap = np.abs(ours.answer - theirs.answer).max()
     yield Row(
         "McAdams, on one core",
         f"{seconds / ours.seconds:.0f} times real time",

@@ -2,7 +2,7 @@
 
 import resource
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from measure import Cost, alternate
 
@@ -16,23 +16,24 @@ def busy_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def run_demo(bench: Bench) -> Cost:
+    """The answer is the seconds for each core that the tasks took, and that the core was busy."""
+    before = busy_seconds()
+    cost = bench.cold_run("demo")
+    busy = busy_seconds() - before
+    store = Store(cost.answer / "cache")
+    receipts = (store.receipt(folder.name) for folder in store.root.glob("tasks/*/*"))
+    work = sum(receipt.seconds for receipt in receipts if receipt and receipt.stage != "check")
+    return Cost(cost.seconds, cost.peak, (work / cores(), busy / cores()))
+
+
 def rows(bench: Bench) -> Iterator[Row]:
-    turns: list[tuple[float, float, float]] = []
-
-    def run() -> Cost:
-        before, cost = busy_seconds(), bench.cold_run("demo")
-        store = Store(cost.answer / "cache")
-        receipts = (store.receipt(folder.name) for folder in store.root.glob("tasks/*/*"))
-        work = sum(receipt.seconds for receipt in receipts if receipt and receipt.stage != "check")
-        turns.append((cost.seconds, work / cores(), (busy_seconds() - before) / cores()))
-        return replace(cost, answer=None)
-
-    (cost,) = alternate(bench.rounds, run)
-    seconds, work, busy = sorted(turns)[len(turns) // 2]
+    (cost,) = alternate(bench.rounds, partial(run_demo, bench))
+    work, busy = cost.answer
     yield Row(
         "The demo, from an empty cache",
-        f"{seconds:.0f} s, with the cores {busy / seconds:.0%} busy",
+        f"{cost.seconds:.0f} s, with the cores {busy / cost.seconds:.0%} busy",
         f"its tasks: {work:.0f} s",
-        f"{seconds / work - 1:.1%} overhead",
+        f"{cost.seconds / work - 1:.1%} overhead",
         peaks(cost),
     )

@@ -12,18 +12,24 @@ from vpbench import SAMPLE_RATE, Clip
 from vpbench.csvfile import write_csv
 from vpbench.data.audio import write_audio
 
-ROLES, PIECE = ("train", "enrol", "trial"), SAMPLE_RATE * 3 // 2
+ROLES = ("train", "enrol", "trial")
+PIECE = SAMPLE_RATE * 3 // 2  # samples
 COLUMNS = ("path", "speaker", "gender", "split")
 
 
 def write_corpus(bench: Bench, pieces: int) -> tuple[Path, int]:
-    (folder := bench.folder / str(pieces)).mkdir()
+    """Returns a protocol over that many pieces of each utterance, and how many there are in all."""
+    folder = bench.folder / str(pieces)
+    folder.mkdir()
     lines = []
-    for role, utterance in ((name, each) for name in ROLES for each in bench.utterances(name)):
-        audio = Clip(utterance).audio
-        for i, start in enumerate(np.linspace(0, len(audio) - PIECE, pieces + 2, dtype=int)[1:-1]):
-            write_audio(folder / f"{utterance.id}-{i}.flac", audio[start : start + PIECE])
-            lines.append((f"{utterance.id}-{i}.flac", utterance.speaker, utterance.gender, role))
+    for role in ROLES:
+        for utterance in bench.utterances(role):
+            audio = Clip(utterance).audio
+            starts = np.linspace(0, len(audio) - PIECE, pieces + 2, dtype=int)[1:-1]
+            for i, start in enumerate(starts):
+                name = f"{utterance.id}-{i}.flac"
+                write_audio(folder / name, audio[start : start + PIECE])
+                lines.append((name, utterance.speaker, utterance.gender, role))
     write_csv(folder / "manifest.csv", COLUMNS, lines)
     sets = {role: {"manifest": str(folder / "manifest.csv"), "split": role} for role in ROLES}
     protocol = bench.protocol(
@@ -41,8 +47,11 @@ def write_corpus(bench: Bench, pieces: int) -> tuple[Path, int]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    (small, few), (large, many) = (write_corpus(bench, pieces) for pieces in (1, 10))
-    ten, one = alternate(bench.rounds, *(partial(bench.cold_run, p) for p in (large, small)))
+    small, few = write_corpus(bench, 1)
+    large, many = write_corpus(bench, 10)
+    ten, one = alternate(
+        bench.rounds, partial(bench.cold_run, large), partial(bench.cold_run, small)
+    )
     yield Row(
         f"{many:,} utterances",
         f"{ten.seconds:.0f} s",

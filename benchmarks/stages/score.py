@@ -21,7 +21,8 @@ def rows(bench: Bench) -> Iterator[Row]:
             for i, noise in enumerate(rng.normal(size=UTTERANCES).tolist()):
                 own = i % SPEAKERS == speaker
                 pair = f"{1000 + speaker} {1000 + i % SPEAKERS}-{i // 100:06}-{i % 100:04}"
-                score, label = f"{noise + APART * own:.8f}", "target" if own else "nontarget"
+                score = f"{noise + APART if own else noise:.8f}"
+                label = "target" if own else "nontarget"
                 both.write(f"{pair} {score} {label}\n")
                 scores.write(f"{pair} {score}\n")
                 labels.write(f"{pair} {label}\n")
