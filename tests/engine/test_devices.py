@@ -18,7 +18,7 @@ from vpbench.engine.store import Store
 SEES = """\
 import os, time
 from dataclasses import dataclass
-from vpbench.engine.task import Demands
+from vpbench.engine.task import Resources
 from vpbench.engine.task import Task
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Sees(Task):
     stage = "test"
 
     @property
-    def demands(self):
-        return Demands(gpu=True, ranks=self.ranks)
+    def resources(self):
+        return Resources(gpu=True, ranks=self.ranks)
 
     def run(self, job):
         start = time.time()

@@ -200,7 +200,7 @@ def test_a_bad_site_file(project, text, message):
 
 @given(st.lists(st.floats(0.01, 900), min_size=1, max_size=200), st.integers(1, 50))
 def test_jobs_keep_every_task_in_order_and_only_a_lone_task_passes_the_limit(guesses, jobs):
-    tasks = [type("Task", (), {"demands": Resources(seconds=seconds)}) for seconds in guesses]
+    tasks = [type("Task", (), {"resources": Resources(seconds=seconds)}) for seconds in guesses]
     bundles = bundled(tasks, jobs, 600)
     assert [task for bundle in bundles for task in bundle] == tasks
     assert all(len(b) == 1 or sum(task.resources.seconds for task in b) < 600.01 for b in bundles)
