@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from scipy.signal import correlate, lfilter, welch
 
 from conftest import demo_clips, training_in
@@ -78,3 +79,31 @@ def test_restore_learns_to_undo_a_filter(tmp_path):
     for length in (1, 1600):
         output = restore.purify(np.zeros(length, np.float32), RNG)
         assert output.shape == (length,) and np.isfinite(output).all()
+
+
+class Killed(Exception):
+    pass
+
+
+def test_restore_resumes_from_a_checkpoint_as_the_first_release_wrote_it(tmp_path, monkeypatch):
+    def kill_in_the_fourth_step(share):
+        if share > 0.5:
+            raise Killed
+
+    def fit(name, progress):
+        Restore(steps=6, width=8).fit(
+            training_in(tmp_path / name, clips, originals=clips, progress=progress)
+        )
+        return (tmp_path / name / "state" / "network.safetensors").read_bytes()
+
+    monkeypatch.setattr("vpbench.training.checkpoint.SECONDS_BETWEEN", 0)
+    clips = demo_clips("train")[:2]
+    with pytest.raises(Killed):
+        fit("cut", kill_in_the_fourth_step)
+    file = tmp_path / "cut" / "scratch" / "checkpoint.pt"
+    state = torch.load(file)
+    assert set(state["parts"]) == {"network", "muon", "adam"}
+    torch.save(state | {"position": {"step": state["position"]["step"]}}, file)
+    resumed = []
+    assert fit("cut", resumed.append) == fit("whole", lambda share: None)
+    assert resumed == [5 / 6, 1]
