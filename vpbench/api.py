@@ -1,22 +1,22 @@
 """What the commands do, as functions. Each raises InputError for bad input, before any work."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from vpbench.export.clips import MOST_CLIPS, clip_files
 from vpbench.export.gather import gather
-from vpbench.export.provenance import describe
 from vpbench.export.run_folder import check_run_folder, claim_run_folder, write_run_folder
+from vpbench.pipeline.execute import Execution, count_tasks, execute_plan
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner
-from vpbench.pipeline.plan.system_plan import SystemPlan, plan_system
+from vpbench.pipeline.plan.system_plan import plan_run
 from vpbench.pipeline.recordings import find_recordings
 from vpbench.pipeline.resolve.machine import Machine
-from vpbench.pipeline.resolve.setup import Setup, set_up
+from vpbench.pipeline.resolve.protocol import resolve_one_system, resolve_protocol
 from vpbench.pipeline.tasks.speech import shards
-from vpbench.problems import InputError, Problems, SourceLocation, path_suggestion
-from vpbench.protocol.document import Document, read_document
-from vpbench.protocol.schema import CONTROL
+from vpbench.problems import Problems, SourceLocation
+from vpbench.protocol.document import Document
+from vpbench.protocol.loading import LoadedProtocol, load_protocol, parse_protocol
+from vpbench.protocol.schema import CONTROL, as_list
 from vpbench.report.results import Results
 from vpbench.run_folder.paths import file_name
 
@@ -24,7 +24,7 @@ PathLike = str | Path
 
 
 class AnonymizerError(RuntimeError):
-    pass
+    """The anonymizer of `anonymize` failed."""
 
 
 def run(
@@ -44,29 +44,40 @@ def run(
     allow_commands: bool = False,
     quiet: bool = False,
 ) -> Results:
-    """Runs a protocol, as `vpbench run` does. A system that fails is in `Results.failures`."""
+    """Anonymizes a corpus, attacks each system, and writes the run folder, as `vpbench run` does.
+
+    For example, `vpbench.run("demo").leaderboard`.
+
+    Args:
+        protocol: a YAML file, or the name of a bundled protocol.
+        data: the folder in which to look for the protocol's relative paths.
+        out: the run folder. By default runs/NAME.
+        cache: the folder for finished work. By default $VPBENCH_CACHE, or the user's cache folder.
+        only: the systems to run beside the unprotected control. By default all.
+        set: changes to the protocol, each as KEY=VALUE.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        jobs: the number of worker processes or Slurm jobs. By default one for each core.
+        executor: where tasks run: "local" or "slurm".
+        site: a file with the cluster's settings.
+        ranks: the number of processes, each with a GPU, that share one training.
+        clips: the number of speakers whose audio goes on the report page, which identifies them.
+        allow_commands: whether to run the shell commands that a wav.scp holds.
+        quiet: whether to hide the progress display.
+
+    Returns:
+        The results. A system that failed is in their `failures`.
+
+    Raises:
+        InputError: for bad input, before any work.
+    """
     problems = Problems()
     with Machine(cache, device, jobs, quiet, problems, executor, site, ranks) as machine:
-        document = _read(protocol, set, data, allow_commands, problems)
-        if not 0 <= clips <= MOST_CLIPS:
-            problems.add(f"--clips {clips}: there may be up to {MOST_CLIPS}")
-        folder = Path(out or Path("runs", file_name(str(document.values.get("name")))))
-        with problems.collect():
-            check_run_folder(folder)
-        setup, plans = _plan(document, only, machine, problems)
-        goals = [goal for plan in plans.values() for goal in plan.goals]
-        if clips:  # the audio may have left the cache, while all that was made of it is there
-            speech = (
-                part for plan in plans.values() for each in plan.trial.values() for part in each
-            )
-            goals += [part.audio for part in speech if part.audio]
-        machine.announce(f"Running {setup.protocol.name}", goals)
-        failures = machine.execute(goals, claim_run_folder(folder).absolute())
-        machine.pool.stop()
-        record = describe(setup, machine.device, machine.ranks)
-        gathered = gather(record, plans, failures, machine.graph)
-        gathered.files.update(clip_files(plans, failures, clips) if clips else ())
-        return write_run_folder(folder, gathered, clips > 0)
+        loaded = load_protocol(protocol, as_list(set), data, allow_commands, problems)
+        folder = _run_folder(loaded, out, clips, problems)
+        setup = resolve_protocol(loaded, as_list(only), machine, problems)
+        plan = plan_run(setup, machine, needs_trial_audio=clips > 0)
+        execution = execute_plan(plan, machine, log=claim_run_folder(folder).absolute())
+        return _export(execution, folder, clips)
 
 
 def check(
@@ -84,26 +95,37 @@ def check(
     allow_commands: bool = False,
     quiet: bool = False,
 ) -> dict[str, dict[str, tuple[int, int]]]:
-    """Validates a protocol. Returns (cached, still to do) in tasks, by system and then stage."""
+    """Validates a protocol and counts the work that is left, as `vpbench check` does.
+
+    Args:
+        protocol: a YAML file, or the name of a bundled protocol.
+        data: the folder in which to look for the protocol's relative paths.
+        cache: the folder for finished work. By default $VPBENCH_CACHE, or the user's cache folder.
+        only: the systems to check beside the unprotected control. By default all.
+        set: changes to the protocol, each as KEY=VALUE.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        jobs: the number of worker processes or Slurm jobs that the run would have.
+        executor: where its tasks would run: "local" or "slurm".
+        site: a file with the cluster's settings.
+        ranks: the number of processes that would share one training.
+        allow_commands: whether to run the shell commands that a wav.scp holds.
+        quiet: whether to hide the progress display and the estimate of time and disk.
+
+    Returns:
+        The numbers of tasks as (cached, still to do), by system and then stage.
+
+    Raises:
+        InputError: with everything that is wrong.
+    """
     problems = Problems()
     with Machine(cache, device, jobs, quiet, problems, executor, site, ranks) as machine:
-        setup, plans = _plan(
-            _read(protocol, set, data, allow_commands, problems), only, machine, problems
-        )
-    for config in setup.systems.values():
-        if config.broken:
-            problems.add(config.broken, setup.document.location(*config.keys))
+        loaded = load_protocol(protocol, as_list(set), data, allow_commands, problems)
+        setup = resolve_protocol(loaded, as_list(only), machine, problems)
+    for system in setup.systems.values():
+        if system.broken:
+            problems.add(system.broken, loaded.document.location(*system.keys))
     problems.raise_any()
-    goals = [goal for plan in plans.values() for goal in plan.goals]
-    graph, missing, counts = machine.graph, machine.announce(setup.protocol.name, goals), {}
-    for name, plan in plans.items():
-        left = graph.upstream(plan.goals, stop=lambda key: key not in missing)
-        every, todo = (
-            Counter(graph.tasks[key].stage for key in keys)
-            for keys in (graph.upstream(plan.goals), left)
-        )
-        counts[name] = {stage: (n - todo[stage], todo[stage]) for stage, n in every.items()}
-    return counts
+    return count_tasks(plan_run(setup, machine), machine)
 
 
 def anonymize(
@@ -120,60 +142,71 @@ def anonymize(
     allow_commands: bool = False,
     quiet: bool = False,
 ) -> list[Path]:
-    """Anonymizes a file or a folder, and returns the files written.
+    """Anonymizes an audio file or a folder of them, as `vpbench anonymize` does.
 
-    `system` is one of the protocol's, or without a protocol what `use:` takes. Raises
-    RuntimeError, and writes nothing, if the anonymizer fails.
+    Args:
+        system: one of the protocol's anonymizers or, without a protocol, what `use:` takes.
+        source: the file or folder to read.
+        destination: the file (.wav or .flac) or folder to write.
+        protocol: a YAML file or a bundled protocol that defines the system.
+        data: the folder in which to look for the protocol's relative paths.
+        cache: the folder for finished work. By default $VPBENCH_CACHE, or the user's cache folder.
+        set: changes to the protocol, each as KEY=VALUE.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        jobs: the number of worker processes. By default one for each core.
+        allow_commands: whether to run the shell commands that a wav.scp holds.
+        quiet: whether to hide the progress display.
+
+    Returns:
+        The files that were written.
+
+    Raises:
+        InputError: for bad input, before any work.
+        RuntimeError: if the anonymizer fails. Nothing is written then.
     """
     problems = Problems()
     with Machine(cache, device, jobs, quiet, problems) as machine:
         if protocol is None:
-            values = {"anonymizers": {} if system == CONTROL else {system: {"use": system}}}
-            document = Document(values, {(): SourceLocation(system)})
-            document.apply(_many(set), problems)
+            loaded = _protocol_of_one(system, as_list(set), problems)
         else:
-            document = _read(protocol, set, data, allow_commands, problems)
+            loaded = load_protocol(protocol, as_list(set), data, allow_commands, problems)
         recordings = None
         with problems.collect():
             recordings = find_recordings(Path(source), Path(destination), machine.cache)
         utterances = recordings.utterances if recordings else ()
-        setup = set_up(document, [system], machine, problems, utterances)
+        setup = resolve_one_system(loaded, system, utterances, machine, problems)
         assert recordings
-        if (config := setup.systems.get(system)) and config.broken:
-            raise AnonymizerError(config.broken)
+        if system in setup.systems and setup.systems[system].broken:
+            raise AnonymizerError(setup.systems[system].broken)
         speech = SpeechPlanner(setup, machine.graph).anonymized(system, shards(utterances), "trial")
-        for failure in machine.execute([part.audio for part in speech if part.audio]).values():
-            raise AnonymizerError(failure.message)
+        if failures := machine.execute([part.audio for part in speech if part.audio]):
+            raise AnonymizerError(next(iter(failures.values())).message)
         recordings.export(speech)
     return list(recordings.destinations.values())
 
 
-def _many(values: str | Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
+def _run_folder(
+    protocol: LoadedProtocol, out: PathLike | None, clips: int, problems: Problems
+) -> Path:
+    """Checks --out and --clips now, so that no work is done that cannot be exported."""
+    if not 0 <= clips <= MOST_CLIPS:
+        problems.add(f"--clips {clips}: there may be up to {MOST_CLIPS}")
+    folder = Path(out or Path("runs", file_name(protocol.settings.name)))
+    with problems.collect():
+        check_run_folder(folder)
+    return folder
 
 
-def _read(
-    protocol: PathLike,
-    settings: str | Sequence[str],
-    data: PathLike | None,
-    allow_commands: bool,
-    problems: Problems,
-) -> Document:
-    folder = Path(data).expanduser() if data else None
-    if folder and not folder.is_dir():
-        problems.add(f"--data {data} is not a folder.{path_suggestion(folder)}")
-    try:
-        document = read_document(protocol, folder, problems)
-    except InputError as error:
-        raise InputError(*problems, *error.problems) from None
-    document.allow_commands = allow_commands
-    document.apply(_many(settings), problems)
-    return document
+def _export(execution: Execution, folder: Path, clips: int) -> Results:
+    gathered = gather(execution)
+    if clips:
+        gathered.files.update(clip_files(execution.plan.systems, execution.failures, clips))
+    return write_run_folder(folder, gathered, clips > 0)
 
 
-def _plan(
-    document: Document, only: str | Sequence[str], machine: Machine, problems: Problems
-) -> tuple[Setup, dict[str, SystemPlan]]:
-    setup = set_up(document, _many(only), machine, problems)
-    planner = SpeechPlanner(setup, machine.graph, machine.ranks)
-    return setup, {name: plan_system(planner, name) for name in (CONTROL, *setup.systems)}
+def _protocol_of_one(use: str, settings: Sequence[str], problems: Problems) -> LoadedProtocol:
+    """A protocol that holds nothing but that anonymizer."""
+    anonymizers = {} if use == CONTROL else {use: {"use": use}}
+    document = Document({"anonymizers": anonymizers}, {(): SourceLocation(use)})
+    document.apply(settings, problems)
+    return parse_protocol(document, problems)

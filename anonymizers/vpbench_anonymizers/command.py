@@ -13,7 +13,6 @@ from pydantic import Field
 
 from vpbench import Anonymizer, Audio, Clip, CommandLine
 from vpbench.io import AudioError, join_names, read_audio, verify_audio, write_audio
-from vpbench.plugins.options import default_timeout
 
 PLACEHOLDERS = ("{manifest}", "{input}", "{output}")
 TAIL_BYTES = 600
@@ -29,6 +28,7 @@ class Command(Anonymizer):
     depends_on: files and folders that the output depends on, beyond the files among `args`.
     env: variables to add to its environment.
     timeout: seconds for one batch. By default 60 times the audio's length, and at least 300.
+    uses_gpu: gives the program a GPU of its own, where the run has one.
     """
 
     args: CommandLine
@@ -36,7 +36,9 @@ class Command(Anonymizer):
     depends_on: Sequence[Path] = ()
     env: dict[str, str] = field(default_factory=dict)
     timeout: Annotated[float, Field(gt=0)] | None = None
+    uses_gpu: bool | None = None
 
+    revision = 1
     converts = True  # only if `targeted`
     batch_size = 1000  # as many as the runner gives, so that the program starts seldom
 
@@ -51,11 +53,13 @@ class Command(Anonymizer):
         with tempfile.TemporaryDirectory(prefix="vpbench-") as name:
             folder = Path(name)
             _lay_out(folder, clips)
-            seconds = self.timeout or default_timeout(sum(c.utterance.seconds for c in clips))
+            audio_seconds = sum(clip.utterance.seconds for clip in clips)
+            seconds = self.timeout or CommandLine.default_timeout(audio_seconds)
             outputs = [folder / "output" / f"{i}.wav" for i in range(len(clips))]
-            if fault := self._run(folder, seconds) or _output_error(outputs, clips):
+            problem = self._run(folder, seconds) or _output_error(outputs, clips)
+            if problem:
                 said = _tail(folder / "errors") or "(nothing)"
-                raise RuntimeError(f"{self.args.words[0]} {fault}. Its error output ends: {said}")
+                raise RuntimeError(f"{self.args.words[0]} {problem}. Its error output ends: {said}")
             return [read_audio(file) for file in outputs]
 
     def _run(self, folder: Path, seconds: float) -> str:
@@ -101,7 +105,8 @@ def _file_of(clip: Clip, folder: Path) -> str:
     """A segment of a recording gets a file of its own."""
     if not clip.utterance.part:
         return str(clip.utterance.path)
-    if not (file := folder / f"{clip.utterance.sha256}.wav").exists():
+    file = folder / f"{clip.utterance.sha256}.wav"
+    if not file.exists():
         write_audio(file, clip.audio)
     return str(file)
 

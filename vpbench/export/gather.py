@@ -1,4 +1,4 @@
-"""Collects a run's figures, files and timings from the outputs of its tasks."""
+"""Collects a run's results, files and timings from the outputs of its tasks."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,10 +12,11 @@ from vpbench.arrays import Array
 from vpbench.csvfile import csv_text
 from vpbench.engine.graph import Graph
 from vpbench.engine.task import Output
-from vpbench.engine.worker import Failure
+from vpbench.export.provenance import describe
 from vpbench.files import read_json
+from vpbench.pipeline.execute import Execution
 from vpbench.pipeline.plan.system_plan import SystemPlan
-from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.attack import ESTIMATES, READS
 from vpbench.pipeline.tasks.fit import LOG
 from vpbench.run_folder.metadata import AudioMetadata, ResultRow, RunMetadata
 from vpbench.run_folder.paths import file_name, path_of
@@ -23,9 +24,13 @@ from vpbench.run_folder.paths import file_name, path_of
 
 @dataclass
 class Gathered:
-    """`files` maps a path in the run's folder to its content, or to a stored file to copy.
+    """All that goes into a run folder.
 
-    Those in `exported` are trained weights. A protocol may name them, so no later run removes them.
+    Attributes:
+        figures: the rows of results.csv.
+        resamples: each row's value in each resample of the speakers.
+        files: by path in the run folder, the content or a stored file to copy.
+        exported: the paths of trained weights. A protocol may name them, so no run removes them.
     """
 
     metadata: RunMetadata
@@ -35,53 +40,51 @@ class Gathered:
     exported: set[str] = field(default_factory=set)
 
 
-def gather(
-    metadata: RunMetadata,
-    plans: Mapping[str, SystemPlan],
-    failures: Mapping[str, Failure],
-    graph: Graph,
-) -> Gathered:
-    run = Gathered(metadata)
+def gather(execution: Execution) -> Gathered:
+    """Reads the outputs of the tasks that succeeded, and notes the failures of the others."""
+    run = Gathered(describe(execution.plan.setup, execution.device, execution.ranks))
     owners: dict[str, str] = {}
-    timings: list[tuple[object, ...]] = []
-    for system, plan in plans.items():
-        facts = metadata.systems[system]
-        facts.missed = plan.missed
-        facts.failures += dict.fromkeys(
-            failures[g.key].message for g in plan.goals if g.key in failures
-        )
-        if plan.fit and plan.fit.key not in failures:
+    timings = []
+    for system, plan in execution.plan.systems.items():
+        metadata = run.metadata.systems[system]
+        metadata.missed = plan.missed
+        failed = [goal for goal in plan.goals if not execution.succeeded(goal)]
+        metadata.failures += dict.fromkeys(execution.failures[goal.key].message for goal in failed)
+        if plan.fit and execution.succeeded(plan.fit):
             _add_fit(run, system, plan.fit, plan.exports)
-        work = seconds = 0.0
-        for dataset, output in plan.audio.items():
-            if output.key not in failures:
-                summary = read_json(output.folder / "summary.json")
-                facts.audio[dataset] = AudioMetadata.model_validate(summary)
-                run.files[path_of("utterances", system, dataset)] = output.folder / "table.csv"
-                work, seconds = work + summary["work"], seconds + summary["seconds"]
+        audio = {name: each for name, each in plan.audio.items() if execution.succeeded(each)}
+        real_time_factor = _add_audio(run, system, audio)
         for names, output in plan.attacks.items():
-            if output.key not in failures:
+            if execution.succeeded(output):
                 _add_attack(run, system, *names, output)
         for attacker, output in plan.validation.items():
-            if output.key not in failures:
+            if execution.succeeded(output):
                 _add_training(run, system, attacker, plan.training[attacker], output)
         for (dataset, entry), output in plan.utility.items():
-            if output.key not in failures:
+            if execution.succeeded(output):
                 _add_utility(run, system, dataset, entry, output, owners)
-        rtf = round(work / seconds, 5) if seconds else None
-        timings += [
-            (system, stage, tasks, round(spent, 2), rtf if stage == "anonymize" else None)
-            for stage, (tasks, spent) in _stage_times(graph, plan).items()
-        ]
+        for stage, (tasks, seconds) in _stage_times(execution.graph, plan).items():
+            rtf = real_time_factor if stage == "anonymize" else None
+            timings.append((system, stage, tasks, round(seconds, 2), rtf, execution.device))
     header = ("system", "stage", "tasks", "seconds", "rtf", "device")
-    run.files["timings.csv"] = csv_text(header, ((*row, metadata.device) for row in timings))
-    run.files["results.csv"] = csv_text(
-        list(ResultRow.__annotations__), (list(vars(f).values()) for f in run.figures)
-    )
+    run.files["timings.csv"] = csv_text(header, timings)
+    rows = (list(vars(row).values()) for row in run.figures)
+    run.files["results.csv"] = csv_text(list(ResultRow.__annotations__), rows)
     return run
 
 
-def _add_figures(
+def _add_audio(run: Gathered, system: str, outputs: Mapping[str, Output]) -> float | None:
+    """Returns the system's seconds of work for each second of audio."""
+    work = seconds = 0.0
+    for dataset, output in outputs.items():
+        summary = read_json(output.folder / "summary.json")
+        run.metadata.systems[system].audio[dataset] = AudioMetadata.model_validate(summary)
+        run.files[path_of("utterances", system, dataset)] = output.folder / "table.csv"
+        work, seconds = work + summary["work"], seconds + summary["seconds"]
+    return round(work / seconds, 5) if seconds else None
+
+
+def _add_rows(
     run: Gathered, names: tuple[str, str, str, str], estimates: Sequence[Mapping[str, Any]]
 ) -> None:
     for estimate in estimates:
@@ -97,10 +100,12 @@ def _add_attack(
     run: Gathered, system: str, dataset: str, attacker: str, condition: str, output: Output
 ) -> None:
     for metric, estimates in read_json(output.folder / ESTIMATES).items():
-        _add_figures(run, (system, dataset, attacker, f"{condition}_{metric}"), estimates)
+        _add_rows(run, (system, dataset, attacker, f"{condition}_{metric}"), estimates)
+    metadata = run.metadata.attackers[attacker]
+    metadata.reads = sorted({*metadata.reads, *read_json(output.folder / READS)})
     files = list(output.folder.glob("*.csv"))
     for file in files:
-        seed = [f"seed{file.stem}"] * (len(files) > 1)
+        seed = [f"seed{file.stem}"] if len(files) > 1 else []
         run.files[path_of("scores", system, dataset, attacker, condition, *seed)] = file
 
 
@@ -108,7 +113,8 @@ def _add_fit(run: Gathered, system: str, fit: Output, exports: str) -> None:
     stem = f"training/{file_name(system)}"
     if log := read_json(fit.folder / LOG):
         run.files[f"{stem}.csv"] = _log_text(log)
-    if exports and (file := fit.folder / "state" / exports).is_file():
+    file = fit.folder / "state" / exports
+    if exports and file.is_file():
         run.files[stem + file.suffix] = file
         run.exported.add(stem + file.suffix)
 
@@ -126,7 +132,7 @@ def _add_training(
     if rows := [{"seed": seed, **row} for seed, log in enumerate(logs, 1) for row in log]:
         run.files[path_of("training", system, attacker)] = _log_text(rows)
     for name, estimates in read_json(summary.folder / ESTIMATES).items():
-        _add_figures(run, (system, "", attacker, name), estimates)
+        _add_rows(run, (system, "", attacker, name), estimates)
 
 
 def _add_utility(
@@ -136,7 +142,7 @@ def _add_utility(
     missing = read_json(output.folder / "missing.json")
     for metric, estimates in read_json(output.folder / ESTIMATES).items():
         name = metric if owners.setdefault(metric, entry) == entry else f"{metric}:{entry}"
-        _add_figures(run, (system, dataset, "", name), estimates)
+        _add_rows(run, (system, dataset, "", name), estimates)
         if metric in missing:
             run.metadata.systems[system].missing.setdefault(dataset, {})[name] = missing[metric]
     run.files[path_of("utterances", system, dataset, entry)] = output.folder / "table.csv"

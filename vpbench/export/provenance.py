@@ -11,7 +11,6 @@ from vpbench.keys import digest
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.plugins.fingerprints import SPEAKER, speaker_fingerprint
-from vpbench.protocol.layout import Layout
 from vpbench.protocol.schema import CONTROL
 from vpbench.run_folder.metadata import (
     AttackerMetadata,
@@ -26,21 +25,22 @@ PACKAGES = ("numpy", "soundfile", "soxr", "torch")
 
 
 def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
-    protocol, corpus = setup.protocol, setup.corpus
+    """All of run.json that is known before any work."""
+    protocol, corpus = setup.protocol.settings, setup.corpus
     sets = {"train": corpus.train, "fit": corpus.fit, "targets": corpus.targets}
     return RunMetadata(
         name=protocol.name,
         note=protocol.note,
         protocol=protocol.model_dump(exclude={"extends"}),
         ranking=protocol.ranking,
-        tables={name: Layout.model_validate(values) for name, values in protocol.tables.items()},
+        tables=dict(setup.protocol.tables),
         device=device,
         ranks=ranks,
         versions={"vpbench": vpbench.__version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in PACKAGES},
         data={name: _set(utterances) for name, utterances in sets.items() if utterances},
         evals={name: _eval(trials) for name, trials in corpus.evals.items()},
-        overlaps=corpus.overlaps,
+        overlaps=list(corpus.overlaps),
         encoders={name: _plugin(config) for name, config in setup.encoders.items()},
         attackers={name: _attacker(setup, config) for name, config in setup.attackers.items()},
         utility={name: _plugin(config) for name, config in setup.utility.items()},
@@ -49,53 +49,60 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
 
 
 def _plugin(config: PluginConfig) -> PluginMetadata:
-    own = (
-        config.resolved.factory.fingerprints if config.kind == "encoder" and config.resolved else ()
-    )
-    return PluginMetadata(
+    inspection = config.inspection
+    fingerprints = config.capabilities.fingerprints
+    if config.kind == "encoder" and config.resolved:
+        fingerprints = list(config.resolved.factory.fingerprints)
+    found = PluginMetadata(
         use=config.values["use"],
-        options=config.inspection.options | config.runner,
-        source=digest(sorted(config.resolved.factory.source.files.values()))
-        if config.resolved
-        else "",
-        libraries=config.inspection.libraries,
-        files=config.file_hashes,
+        options=inspection.options | config.runner.model_dump(exclude_unset=True),
+        at_default=inspection.at_default,
+        revision=inspection.revision,
+        libraries=inspection.libraries,
+        files=dict(config.file_hashes),
         encoders=config.encoders,
         variant=config.capabilities.variant,
-        marks=[
-            fingerprint
-            for fingerprint in (*own, *config.capabilities.fingerprints)
-            if not fingerprint.startswith(SPEAKER)
-        ],
+        marks=[each for each in fingerprints if not each.startswith(SPEAKER)],
     )
+    if config.resolved:
+        source = config.resolved.factory.source
+        found.source, found.code, found.modules = source.bytes_hash, source.own_hash, source.modules
+    return found
 
 
 def _attacker(setup: Setup, config: PluginConfig) -> AttackerMetadata:
     members = setup.members(config)
+    listeners = [*members, *setup.encoders_of(members).values()]
     return AttackerMetadata(
         plugin=_plugin(config),
         trained=setup.is_trained(config),
         encoders=sorted({name for member in members for name in member.encoders}),
         purifiers=list(map(_plugin, config.purifiers)),
         members=[member.name for member in members if member is not config],
+        knows=sorted({name for each in listeners for name in each.capabilities.knows}),
     )
 
 
 def _system(setup: Setup, name: str) -> SystemMetadata:
-    attackers = setup.attackers.values()
-    facts = SystemMetadata(not_applicable=[a.name for a in attackers if not setup.applies(a, name)])
-    if config := setup.systems.get(name):
-        facts.plugin, facts.changes_voice = _plugin(config), config.capabilities.changes_voice
-        corpus, elsewhere = setup.corpus, set(config.capabilities.fingerprints)
-        met = elsewhere | (_speakers(corpus.fit) if config.capabilities.needs_speech else set())
-        shared = not met.isdisjoint(_speakers(corpus.train))
-        facts.in_sample = shared and any(map(setup.is_trained, attackers))
-        facts.known_speakers = {
-            dataset: len(elsewhere & _speakers(trials.enrol + trials.trial))
+    attackers, corpus = setup.attackers.values(), setup.corpus
+    not_applicable = [each.name for each in attackers if not setup.applies(each, name)]
+    if name == CONTROL:
+        return SystemMetadata(not_applicable=not_applicable)
+    config = setup.systems[name]
+    met_elsewhere = set(config.capabilities.fingerprints)
+    met_here = _speakers(corpus.fit) if config.capabilities.needs_speech else set()
+    met_training_speakers = not _speakers(corpus.train).isdisjoint(met_elsewhere | met_here)
+    return SystemMetadata(
+        plugin=_plugin(config),
+        changes_voice=config.capabilities.changes_voice,
+        in_sample=met_training_speakers and any(map(setup.is_trained, attackers)),
+        known_speakers={
+            dataset: len(met_elsewhere & _speakers(trials.enrol + trials.trial))
             for dataset, trials in corpus.evals.items()
-        }
-        facts.failures = [config.broken] if config.broken else []
-    return facts
+        },
+        failures=[config.broken] if config.broken else [],
+        not_applicable=not_applicable,
+    )
 
 
 def _speakers(utterances: Sequence[Utterance]) -> set[str]:

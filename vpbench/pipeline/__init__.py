@@ -1,4 +1,4 @@
-"""Turns a protocol into tasks, in three steps: `resolve`, `plan`, and the `tasks` themselves.
+"""Turns a protocol into tasks, and runs them: `resolve`, `plan`, `execute`, and the `tasks`.
 
 It may import `protocol`, `metrics`, `training`, `engine` and all below them.
 """

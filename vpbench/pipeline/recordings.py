@@ -16,13 +16,17 @@ OUTPUT_SUFFIXES = (".wav", ".flac")
 
 @dataclass(frozen=True)
 class Recordings:
+    """The audio files to anonymize, and the file to write for each utterance's id."""
+
     utterances: tuple[Utterance, ...]
     destinations: dict[str, Path]
 
     def export(self, speech: tuple[Speech, ...]) -> None:
-        for clip in (clip for part in speech for clip in part.clips("trial")):
-            with atomic(self.destinations[clip.utterance.id]) as temporary:
-                write_audio(temporary, clip.audio)
+        """Writes the anonymized speech to the destinations."""
+        for part in speech:
+            for clip in part.clips("trial"):
+                with atomic(self.destinations[clip.utterance.id]) as temporary:
+                    write_audio(temporary, clip.audio)
 
 
 def find_recordings(source: Path, destination: Path, cache: Path) -> Recordings:
@@ -44,8 +48,9 @@ def find_recordings(source: Path, destination: Path, cache: Path) -> Recordings:
     else:
         raise input_error(f"there is no {source}.{path_suggestion(source)}")
     inputs = {(root / file).resolve() for file in files}
-    if clash := next((output for output in outputs if output.resolve() in inputs), None):
-        raise input_error(f"{clash} is an input, and would be overwritten")
+    for output in outputs:
+        if output.resolve() in inputs:
+            raise input_error(f"{output} is an input, and would be overwritten")
     check_writable(destination if source.is_dir() else outputs[0].parent, "output")
     ids = [file.with_suffix("").as_posix() for file in files]
     listed = [

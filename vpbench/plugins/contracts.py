@@ -255,9 +255,9 @@ class Attacker(Fittable):
         needs_targets: whether it applies only to systems that draw target speakers.
         knows: the fields of an evaluation clip that it is given beyond the audio, from "id",
             "speaker", "gender", "text", "session", "seconds", "path" and "target". The report
-            names them. With (), the id is opaque, `seconds` and `path` are those of the audio that
-            it hears, and the rest is blank. With None, it also sees the id, gender, text and
-            session, and the report flags it if it reads one.
+            names them. With (), the id is opaque, `seconds` is that of the audio that it hears, and
+            the rest is blank. With None, it also sees the id, gender, text and session, `path` is
+            the file that it hears, and the report flags it if it reads any but `seconds`.
     """
 
     trains_on: ClassVar[Literal["original", "anonymized"]] = "anonymized"

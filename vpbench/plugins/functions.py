@@ -15,6 +15,8 @@ from vpbench.plugins.inputs import Clip
 
 @dataclass
 class Wrapper:
+    """A function with its options, which the classes below make a plugin of each kind."""
+
     function: Callable[..., Any]
     options: Mapping[str, object]
 
@@ -27,24 +29,32 @@ class Wrapper:
 
 
 class FunctionAnonymizer(Wrapper, Anonymizer):
+    """An anonymizer from `f(audio)`."""
+
     def anonymize(self, clip: Clip) -> Audio:
         audio: Audio = self.call(clip.audio, clip.rng)
         return audio
 
 
 class FunctionPurifier(Wrapper, Purifier):
+    """A purifier from `f(audio)`."""
+
     def purify(self, audio: Audio, rng: np.random.Generator) -> Audio:
         purified: Audio = self.call(audio, rng)
         return purified
 
 
 class FunctionEncoder(Wrapper, Encoder):
+    """An encoder from `f(audio)`."""
+
     def features(self, audio: Audio) -> Array:
         vector: Array = self.function(audio, **self.options)
         return vector
 
 
 class FunctionMetric(Wrapper, UtilityMetric):
+    """A metric from `f(audio, original)`. A plain number is named after the function."""
+
     arguments = ("audio", "original")
 
     def measure(self, clip: Clip, original: Clip) -> Measures:

@@ -12,21 +12,38 @@ from vpbench.problems import input_error
 
 @dataclass(frozen=True)
 class Hub:
-    """Marks an option, as in `model: Annotated[Path, Hub(("config.json", "*.safetensors"))]`.
+    """Marks a path option that may also be a model's id on the Hugging Face Hub.
 
-    The plugin gets a local path. `files` are the patterns to download, of which the first must be
-    there, and `aliases` maps short names to hub ids.
+    Write `model: Annotated[Path, Hub(("config.json", "*.safetensors"))]`. The plugin always gets
+    a local path.
+
+    Attributes:
+        files: the patterns of the files to download.
+        aliases: short names for hub ids.
     """
 
     files: tuple[str, ...]
     aliases: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def id_of(self, name: str) -> str | None:
+        """Returns the hub id that a name stands for, or None if it cannot be one.
+
+        Args:
+            name: as written in the protocol.
+        """
         name = self.aliases.get(name, name)
         return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) else None
 
     def download(self, hub_id: str, cache: Path) -> Path:
-        """Asks the hub once for each cache, so later runs are offline and keep that revision."""
+        """Asks the hub once for each cache, so later runs are offline and keep that revision.
+
+        Args:
+            hub_id: the model's id, as `owner/name`.
+            cache: the folder of vpbench's cache.
+
+        Returns:
+            The model's folder.
+        """
         record = cache / "models" / digest(hub_id, self.files)
         try:
             folder, files = read_json(record)

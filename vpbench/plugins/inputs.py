@@ -15,6 +15,8 @@ from vpbench.data.utterance import Utterance
 
 
 class HasFeatures(Protocol):
+    """An `Encoder` or an `Analysis`."""
+
     _features_key: str
 
     def features(self, audio: Audio) -> Array: ...
@@ -22,7 +24,13 @@ class HasFeatures(Protocol):
 
 @dataclass(frozen=True)
 class Target:
-    """A speaker to convert to. Only the anonymizer gets the `clips`."""
+    """A target speaker, whose voice a converter gives to an utterance.
+
+    Attributes:
+        speaker: the speaker's id.
+        gender: "f", "m" or None.
+        clips: the speaker's utterances in `data.targets`. Only the anonymizer gets them.
+    """
 
     speaker: str
     gender: str | None = None
@@ -31,37 +39,52 @@ class Target:
 
 @dataclass(eq=False)
 class Clip:
-    """An utterance at one point of the pipeline: original, anonymized or purified.
+    """An utterance with its audio at one point of a run: original, anonymized or purified.
 
-    `role` is "train", "enrol", "trial", "fit" or "target". `target` is set for converters, and in
-    the training speech of an attacker of one.
+    Attributes:
+        utterance: its labels, which describe the original recording.
+        role: "train", "enrol", "trial", "fit" or "target". An attacker is not told the side of
+            an evaluation clip, and gets "any".
+        target: the target speaker. It is set for a converter, and in the training speech of an
+            attacker of one.
     """
 
     utterance: Utterance
     role: str = "trial"
     target: Target | None = None
+    # Set by the runner: the file and duration of changed audio, and where features are stored.
     _path: Path | None = None
     _seed: int = 0
     _stored: Mapping[str, tuple[Path, str]] = field(default_factory=dict)
+    _seconds: float | None = None
 
     @property
     def audio(self) -> Audio:
-        """Read from disk at each use, so that a list of clips holds no audio."""
+        """The samples. They are read from disk at each use, so a list of clips holds no audio."""
         return self.excerpt(0, None)
 
     def excerpt(self, start: int, stop: int | None) -> Audio:
-        """The same as `audio[start:stop]`, without decoding the rest."""
+        """Returns `audio[start:stop]`, without decoding the rest.
+
+        Args:
+            start: the first sample.
+            stop: the sample after the last, or None for the end.
+        """
         if self._path:
             return read_audio(self._path, start, stop)
         return read_audio(self.utterance.path, start, stop, self.utterance.part)
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """Derived from the protocol's seed, the system, the role and the utterance's id."""
+        """A random generator, seeded by the protocol's seed, the system, the role and the id."""
         return np.random.default_rng(self._seed)
 
     def features(self, encoder: HasFeatures) -> Array:
-        """`encoder.features(self.audio)`, from the cache where the runner has put it there."""
+        """Returns `encoder.features(self.audio)`, from the cache if the runner has put it there.
+
+        Args:
+            encoder: an `Encoder` or an `Analysis`.
+        """
         if encoder._features_key not in self._stored:
             return encoder.features(self.audio)
         file, name = self._stored[encoder._features_key]
@@ -71,7 +94,15 @@ class Clip:
 
 @dataclass(frozen=True)
 class Data:
-    """The protocol's utterances by role, for checking before any work. A role may be empty."""
+    """The protocol's utterances by role, which `check` gets before any work. Any may be empty.
+
+    Attributes:
+        train: what attackers and encoders are fitted on.
+        fit: what anonymizers are fitted on.
+        targets: the speech of the target speakers.
+        enrol: the enrolment utterances of all evaluation sets.
+        trial: their trial utterances.
+    """
 
     train: Sequence[Utterance] = ()
     fit: Sequence[Utterance] = ()
@@ -82,16 +113,17 @@ class Data:
 
 @dataclass(frozen=True)
 class Training:
-    """What `fit` works with.
+    """What a plugin's `fit` works with.
 
-    clips:     the speech to fit on.
-    folder:    where to save the result, which `load` gets later.
-    scratch:   a folder that survives a killed run, for checkpoints.
-    seed:      for every random choice of the fit.
-    targets:   the pool of target speakers, for a converter.
-    originals: the same utterances before anonymization, for an attacker or a purifier.
-    log:       takes one epoch's figures as keywords, for the run's training/ folder.
-    progress:  takes the share of the fit that is done, from 0 to 1.
+    Attributes:
+        clips: the speech to fit on.
+        folder: where to save the result, which `load` gets later.
+        scratch: a folder that survives a killed run, for checkpoints.
+        seed: for every random choice of the fit.
+        targets: the target speakers, for a converter.
+        originals: the same utterances before anonymization, for an attacker or a purifier.
+        log: takes one epoch's numbers as keywords, for the run's training/ folder.
+        progress: takes the share of the fit that is done, from 0 to 1.
     """
 
     clips: Sequence[Clip]

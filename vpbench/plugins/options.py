@@ -42,14 +42,27 @@ class Inline:
 
 @dataclass(frozen=True)
 class CommandLine:
-    """An option's value that is a program and its arguments, to be run in `folder`.
+    """The type of an option that is a program and its arguments, written as a list.
 
-    The words that name a file there join the key. A plugin that has its own `timeout` too keeps
-    the time itself.
+    The content of each word that names a file is part of the cache key. A plugin with such an
+    option and its own `timeout` option must stop the program itself; the runner sets no limit.
+
+    Attributes:
+        words: the program, and then its arguments.
+        folder: where to run it, which is the protocol's folder.
     """
 
     words: tuple[str, ...]
     folder: Path = Path()
+
+    @staticmethod
+    def default_timeout(seconds: float) -> float:
+        """Returns the seconds that the runner would allow a plugin.
+
+        Args:
+            seconds: the duration of the audio to work on.
+        """
+        return default_timeout(seconds)
 
 
 #: An option's type for a path whose last part may hold a *. `vpbench.io.matching_paths` expands it.
@@ -58,7 +71,7 @@ PathPattern = Annotated[Path, "pattern"]
 
 @dataclass(frozen=True)
 class Option:
-    """`runner` marks a key that the runner acts on, and the plugin never sees."""
+    """One key of a plugin's entry. With `runner`, the runner acts on it and not the plugin."""
 
     annotation: Any
     default: Any = REQUIRED
@@ -66,55 +79,66 @@ class Option:
 
 
 Count = Annotated[int, Field(ge=1, le=100)]
-RUNNER_OPTIONS: dict[type, dict[str, Option]] = {
-    object: {"timeout": Option(Annotated[float, Field(gt=0)] | None, None, True)},
-    Attacker: {
-        "purify": Option(list[str | dict[str, Any]], [], True),
-        "repeats": Option(Count, 1, True),
-        "copies": Option(Count, 1, True),
-    },
-    Fusion: {
-        "repeats": Option(Count, 1, True),
-        "attackers": Option(Annotated[list[str], Field(min_length=2)], REQUIRED, True),
-        "folds": Option(Annotated[int, Field(ge=1, le=4)], 4, True),
-    },
-    UtilityMetric: {
-        "datasets": Option(Annotated[list[str], Field(min_length=1)] | None, None, True),
-    },
+
+
+class RunnerOptions(BaseModel):
+    """The keys of a plugin's entry that the runner acts on. RUNNER_KEYS says who takes which."""
+
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    purify: list[str | dict[str, Any]] = []
+    repeats: Count = 1
+    copies: Count = 1
+    attackers: Annotated[list[str], Field(min_length=2)] = []
+    folds: Annotated[int, Field(ge=1, le=4)] = 4
+    datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    targets: str = "random"
+    level: Literal["utterance", "speaker"] = "utterance"
+
+
+RUNNER_KEYS: dict[type, tuple[str, ...]] = {
+    object: ("timeout",),
+    Attacker: ("purify", "repeats", "copies"),
+    Fusion: ("repeats", "attackers", "folds"),
+    UtilityMetric: ("datasets",),
 }
-CONVERTER_OPTIONS = {
-    "targets": Option(str, "random", True),
-    "level": Option(Literal["utterance", "speaker"], "utterance", True),
-}
+CONVERTER_KEYS = ("targets", "level")
+REQUIRED_KEYS = ("attackers",)
 
 
 def default_timeout(seconds: float) -> float:
-    """For that much audio."""
+    """The seconds that a plugin may take for that many seconds of audio."""
     return max(SHORTEST_TIMEOUT, 60 * seconds)
 
 
 def options_of(kind: str, plugin: Any) -> dict[str, Option]:
     """The options of a plugin's class or function. Its own win over the runner's."""
     parameters = list(inspect.signature(plugin, eval_str=True).parameters.values())
-    is_class = isinstance(plugin, type)
-    if not is_class and (wrapper := KINDS[kind].wrapper):
+    is_class, wrapper = isinstance(plugin, type), KINDS[kind].wrapper
+    if wrapper and not is_class:
         if len(parameters) < len(wrapper.arguments):
             raise input_error(f"the function must take ({', '.join(wrapper.arguments)})")
         parameters = [p for p in parameters[len(wrapper.arguments) :] if p.name != "rng"]
-    options = {
-        p.name: Option(_guessed(p.default) if p.annotation is p.empty else p.annotation, p.default)
-        for p in parameters
-        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    }
-    runner: dict[str, Option] = {}
-    for base, keys in RUNNER_OPTIONS.items():
-        if issubclass(plugin if is_class else KINDS[kind].bases[0], base):
-            runner |= keys
-    if is_class and issubclass(plugin, Anonymizer) and plugin.converts:
-        runner |= CONVERTER_OPTIONS
-    if is_class and issubclass(plugin, Purifier) and plugin.fit is not Purifier.fit:
-        runner["copies"] = RUNNER_OPTIONS[Attacker]["copies"]
-    return options | {name: option for name, option in runner.items() if name not in options}
+    options = {}
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        annotation = parameter.annotation
+        if annotation is parameter.empty:
+            annotation = _type_of_default(parameter.default)
+        options[parameter.name] = Option(annotation, parameter.default)
+    for name in _runner_keys(plugin if is_class else KINDS[kind].bases[0]):
+        default = REQUIRED if name in REQUIRED_KEYS else RunnerOptions.model_fields[name].default
+        options.setdefault(name, Option(RunnerOptions.__annotations__[name], default, runner=True))
+    return options
+
+
+def _runner_keys(plugin: type) -> list[str]:
+    keys = [key for base, own in RUNNER_KEYS.items() if issubclass(plugin, base) for key in own]
+    if issubclass(plugin, Anonymizer) and plugin.converts:
+        keys += CONVERTER_KEYS
+    if issubclass(plugin, Purifier) and plugin.fit is not Purifier.fit:
+        keys.append("copies")
+    return keys
 
 
 def validate(options: Mapping[str, Option], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,6 +155,7 @@ def validate(options: Mapping[str, Option], values: Mapping[str, Any]) -> dict[s
 
 
 def model_of(options: Mapping[str, Option]) -> type[BaseModel]:
+    """A pydantic model with a field for each option."""
     # Aliased, since options may have names that pydantic reserves, such as `json` or `copy`.
     fields: dict[str, Any] = {
         f"option_{i}": (
@@ -152,6 +177,7 @@ def transform(value: Any, leaf: Callable[[Any], Any]) -> Any:
 
 
 def leaves(value: Any, of: type) -> Sequence[Any]:
+    """Everything of that type inside lists, tuples and mappings."""
     found: list[Any] = []
     transform(value, found.append)
     return [leaf for leaf in found if isinstance(leaf, of)]
@@ -161,7 +187,7 @@ def _has_default_factory(option: Option) -> bool:
     return repr(option.default) == "<factory>"  # how a dataclass's signature shows one
 
 
-def _guessed(default: object) -> Any:
+def _type_of_default(default: object) -> Any:
     if type(default) in (bool, float, str):
         return type(default)
     return int | float if type(default) is int else Any

@@ -20,23 +20,40 @@ LOOSE_PREFIX = "vpbench_plugin_"  # of the name of a module that is a loose file
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of plugin.
+
+    Attributes:
+        group: its entry-point group, after "vpbench.".
+        bases: the classes that it may derive from.
+        wrapper: what makes a plugin of a function, if one may be a function.
+        fit_seconds: a first guess at the part of a fit's time that does not grow with the speech.
+    """
+
     group: str
     bases: tuple[type[contracts.Plugin], ...]
     wrapper: type[functions.Wrapper] | None
+    fit_seconds: float = 0
 
 
 KINDS = {
-    "anonymizer": Kind("anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer),
+    "anonymizer": Kind("anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer, 100),
     "attacker": Kind("attackers", (contracts.Attacker, contracts.Fusion), None),
     "encoder": Kind("encoders", (contracts.Encoder,), functions.FunctionEncoder),
-    "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier),
+    "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier, 100),
     "utility metric": Kind("utility", (contracts.UtilityMetric,), functions.FunctionMetric),
 }
 
 
 @dataclass(frozen=True)
 class Address:
-    """`module` is None for a loose file. `root` is a folder to import from, beyond sys.path."""
+    """Where a plugin's class or function is defined.
+
+    Attributes:
+        kind: a key of KINDS.
+        attribute: its name in the file.
+        module: None for a loose file, which is one that the protocol names by its path.
+        root: a folder to import from, beyond sys.path.
+    """
 
     kind: str
     file: str
@@ -44,8 +61,10 @@ class Address:
     module: str | None = None
     root: str | None = None
 
-    def source(self) -> Source:
-        return read_source(Path(self.file), self.module, Path(self.root) if self.root else None)
+    def source(self, inherited: tuple[str, ...] = ()) -> Source:
+        """Reads its code. `inherited` are the modules of vpbench that define its base classes."""
+        root = Path(self.root) if self.root else None
+        return read_source(Path(self.file), self.module, root, inherited)
 
 
 def registered(kind: str) -> dict[str, list[str]]:
@@ -64,7 +83,10 @@ def locate(
     roots: Sequence[Path],
     names_of: Callable[[str], dict[str, list[str]]] = registered,
 ) -> Address:
-    """`find` resolves a file's path; `roots` are searched for a module that is not installed."""
+    """Finds the plugin that `use` names: a registered name, `file.py:name` or `module:name`.
+
+    `find` resolves a file's path, and `roots` are searched for a module that is not installed.
+    """
     where, colon, attribute = use.rpartition(":")
     if not colon:
         return locate(kind, _registered_as(kind, use, names_of(kind)), find, ())
@@ -75,14 +97,14 @@ def locate(
         return Address(kind, str(file), attribute, root=str(file.parent))
     for root in (None, *roots):
         if found := find_module(where, root):
-            return Address(
-                kind, str(found), attribute, where, str(root.absolute()) if root else None
-            )
+            folder = str(root.absolute()) if root else None
+            return Address(kind, str(found), attribute, where, folder)
     raise input_error(f"there is no module {where!r}. For a file, write {where}.py:{attribute}")
 
 
 def _registered_as(kind: str, name: str, names: dict[str, list[str]]) -> str:
-    if len(values := names.get(name, [])) == 1 and ":" in values[0]:
+    values = names.get(name, [])
+    if len(values) == 1 and ":" in values[0]:
         return values[0]
     if values:
         raise input_error(
@@ -90,8 +112,9 @@ def _registered_as(kind: str, name: str, names: dict[str, list[str]]) -> str:
         )
     if name.endswith(".py"):
         raise input_error(f"name the function or class in the file too, as in {name}:NAME")
-    if other := next((other for other in KINDS if name in registered(other)), None):
-        raise input_error(f"{name!r} is no {kind}: it is of the kind {other!r}")
+    for other in KINDS:
+        if name in registered(other):
+            raise input_error(f"{name!r} is no {kind}: it is of the kind {other!r}")
     raise input_error(f"there is no {kind} named {name!r}.{suggestion(name, names)}")
 
 
@@ -107,12 +130,15 @@ def load(address: Address) -> Any:
         hint = suggestion(address.attribute, own)
         raise input_error(f"{address.file} has no {address.attribute!r}.{hint}") from None
     kind = KINDS[address.kind]
-    is_class = isinstance(found, type)
-    if not (issubclass(found, kind.bases) if is_class else callable(found) and kind.wrapper):
+    if isinstance(found, type):
+        is_of_kind = issubclass(found, kind.bases)
+    else:
+        is_of_kind = callable(found) and kind.wrapper is not None
+    if not is_of_kind:
         expected = f"a subclass of vpbench.{kind.bases[0].__name__}"
-        raise input_error(
-            f"{address.attribute} must be {expected}{' or a function' * bool(kind.wrapper)}"
-        )
+        if kind.wrapper:
+            expected += " or a function"
+        raise input_error(f"{address.attribute} must be {expected}")
     return found
 
 

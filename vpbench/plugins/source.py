@@ -1,31 +1,58 @@
-"""A plugin's source code, found by reading its import statements and running nothing."""
+"""The code that a plugin is made of, found by following its imports and running nothing."""
 
-import ast
+import importlib
 import importlib.util
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 from vpbench.files import sha256
-from vpbench.problems import SourceLocation, input_error
+from vpbench.keys import digest
+from vpbench.lazy import defining_modules
+from vpbench.plugins.syntax import read_syntax
+
+#: The public modules that hold code for plugins to build on. Each has a `REVISION`.
+TOOL_MODULES = ("vpbench.io", "vpbench.dsp", "vpbench.models", "vpbench.training")
 
 
 @dataclass(frozen=True)
 class Source:
-    """The hash of each file that a plugin is made of, and the libraries that those import."""
+    """The code of one plugin. Files are known by their syntax trees, so comments do not count.
+
+    Attributes:
+        files: a hash of each of its own files, by path.
+        core_files: the same for the files of vpbench whose code it uses.
+        modules: the `REVISION` of each public module that it uses.
+        libraries: the installed packages that all those files import.
+        bytes_hash: a hash of its own files as they were saved, which is all that older runs have.
+    """
 
     files: dict[str, str]
+    core_files: dict[str, str]
+    modules: dict[str, int]
     libraries: tuple[str, ...]
+    bytes_hash: str = field(compare=False)
+
+    @property
+    def own_hash(self) -> str:
+        """A hash of its own code, wherever that lies."""
+        return digest(sorted(self.files.values()))
+
+    @property
+    def whole_hash(self) -> str:
+        """A hash of its own code and of the part of vpbench that it uses."""
+        return digest(self.own_hash, sorted(self.core_files.values()), self.modules)
 
     def unchanged(self) -> bool:
-        return all(sha256(Path(file)) == hashed for file, hashed in self.files.items())
+        """Whether the files still hold this code."""
+        hashes = self.files | self.core_files
+        return all(read_syntax(Path(file)).hash == hashed for file, hashed in hashes.items())
 
     def versions(self) -> dict[str, str]:
-        """Of the distributions that hold the libraries."""
+        """The version of each distribution that holds one of the libraries."""
         # importlib's packages_distributions parses every RECORD, which takes seconds.
         starts = [f"\n{library}{end}" for library in self.libraries for end in "/."]
         found = {}
@@ -36,31 +63,42 @@ class Source:
         return dict(sorted(found.items()))
 
 
-def read_source(file: Path, module: str | None, root: Path | None) -> Source:
-    """Follows imports through the plugin's own package and all code outside site-packages.
+def read_source(
+    file: Path, module: str | None, root: Path | None, inherited: Sequence[str] = ()
+) -> Source:
+    """Follows imports through the plugin's package, vpbench, and all code outside site-packages.
 
-    `import vpbench` is not followed: the tasks that call a plugin declare their own versions.
+    Args:
+        file: where the plugin is defined.
+        module: that file's module, or None for a loose file.
+        root: a folder to import from, beyond sys.path.
+        inherited: modules of vpbench that define its base classes, which no import need show.
     """
-    own = (module or "").partition(".")[0]
-    files: dict[str, str] = {}
-    libraries, seen = set[str](), {"vpbench"}
-    todo = [(file, module or "")]
+    own_package = (module or "").partition(".")[0]
+    files = {str(file): read_syntax(file).hash}
+    core_files: dict[str, str] = {}
+    modules, libraries = {"vpbench": _revision("vpbench")}, set()
+    todo = [*_imported(file, module or ""), module or "", *inherited]
+    seen = {"", "vpbench"}
     while todo:
-        file, module = todo.pop()
-        if str(file) in files:
+        name = todo.pop()
+        top = name.partition(".")[0]
+        if name in seen or top in libraries or top in sys.stdlib_module_names:
             continue
-        files[str(file)] = sha256(file)
-        for name in [*_imported(file, module), *_with_parents(module)]:
-            top = name.partition(".")[0]
-            if name in seen or top in libraries or top in sys.stdlib_module_names:
-                continue
-            seen.add(name)
-            home = find_module(top, root)
-            if top not in (own, "vpbench") and home and _is_installed(home):
-                libraries.add(top)
-            elif found := find_module(name, root):
-                todo.append((found, name))
-    return Source(files, tuple(sorted(libraries)))
+        seen.add(name)
+        todo += [name.rpartition(".")[0], *_modules_behind(name)]
+        if name in TOOL_MODULES:
+            modules[name] = _revision(name)
+        elif top not in (own_package, "vpbench") and _is_installed(find_module(top, root)):
+            libraries.add(top)
+        else:
+            found = find_module(name, root)
+            if found and str(found) not in files:
+                hashes = core_files if top == "vpbench" else files
+                hashes[str(found)] = read_syntax(found).hash
+                todo += _imported(found, name)
+    bytes_hash = digest(sorted(sha256(Path(file)) for file in files))
+    return Source(files, core_files, modules, tuple(sorted(libraries)), bytes_hash)
 
 
 def find_module(name: str, root: Path | None = None) -> Path | None:
@@ -83,42 +121,36 @@ def find_module(name: str, root: Path | None = None) -> Path | None:
     return None
 
 
-def _is_installed(file: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+def is_tool_code(module: str) -> bool:
+    """Whether the module lies within one of TOOL_MODULES."""
+    return ".".join(module.split(".")[:2]) in TOOL_MODULES
 
 
-def _with_parents(name: str) -> list[str]:
-    parts = name.split(".") if name else []
-    return [".".join(parts[:n]) for n in range(1, len(parts) + 1)]
-
-
-def _imported(file: Path, module: str) -> Iterator[str]:
-    if file.suffix != ".py":
-        return
-    package = module.split(".") if file.name == "__init__.py" else module.split(".")[:-1]
-    for level, name in _import_statements(str(file), file.read_bytes()):
-        base = package[: len(package) - level + 1] if level else []
-        yield from _with_parents(".".join([*base, name]))
-
-
-@lru_cache(maxsize=4096)
-def _import_statements(file: str, code: bytes) -> list[tuple[int, str]]:
-    try:
-        tree = ast.parse(code, file)
-    except (SyntaxError, ValueError) as error:
-        place = SourceLocation(file, getattr(error, "lineno", None))
-        raise input_error(f"this is not valid Python: {error.args[0]}", place) from None
-    found = []
-    todo: list[ast.AST] = [tree]
-    while todo:
-        node = todo.pop()
-        if isinstance(node, ast.Import):
-            found += [(0, alias.name) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            prefix = f"{node.module}." if node.module else ""
-            found += [(node.level, prefix + alias.name) for alias in node.names]
-        elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
-            todo += node.body if isinstance(node.test, ast.UnaryOp) else node.orelse
-        elif not isinstance(node, ast.expr):
-            todo += ast.iter_child_nodes(node)
+def _modules_behind(name: str) -> list[str]:
+    """Where a public name, or each that `*` stands for, is defined."""
+    module, _, attribute = name.rpartition(".")
+    if module not in ("vpbench", *TOOL_MODULES):
+        return []
+    defined_in = defining_modules(str(find_module(module)))
+    found = [home for public, home in defined_in.items() if attribute in (public, "*")]
+    if module == "vpbench":  # its other names are the contracts, which its REVISION stands for
+        return list(filter(is_tool_code, found))
     return found
+
+
+def _revision(module: str) -> int:
+    return int(importlib.import_module(module).REVISION)
+
+
+def _is_installed(file: Path | None) -> bool:
+    return file is not None and not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def _imported(file: Path, module: str) -> list[str]:
+    """The absolute names of what the file imports."""
+    package = module.split(".") if file.name == "__init__.py" else module.split(".")[:-1]
+    names = []
+    for level, name in read_syntax(file).imports:
+        base = package[: len(package) - level + 1] if level else []
+        names.append(".".join([*base, name]))
+    return names

@@ -1,19 +1,21 @@
-"""Words pydantic's findings for the person who wrote the protocol."""
+"""Turns pydantic's errors into messages for the person who wrote the protocol."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from vpbench.problems import suggestion
 
+#: The keys and list positions that lead to a value in a protocol.
 Keys = tuple[str | int, ...]
 
 
 def findings(
     error: ValidationError, model: type[BaseModel], given: Any, noun: str = "key"
 ) -> Iterator[tuple[Keys, str]]:
-    """For each fault, the keys that lead to it in `given`, and a message."""
+    """For each error, the keys that lead to it in `given`, and a message."""
     wrong: dict[Keys, list[str]] = {}
     misspelt = ""
     for item in sorted(error.errors(), key=lambda item: item["type"] == "missing"):
@@ -27,18 +29,23 @@ def findings(
             if repr(name) not in misspelt:
                 yield keys, f"the {noun} {name!r} is required"
         else:
-            message = item["msg"].removeprefix("Value error, ").replace("Input should", "should")
-            message = message.replace("a valid array", "a list").replace("an object", "a mapping")
-            if item["type"] == "string_type" and isinstance(value, int | float):
-                message += " (put quotes around it)"
-            if item["type"] == "literal_error" and isinstance(value, str):
-                choices = item["ctx"]["expected"].split("'")[1::2]
-                message += "." + suggestion(value, choices, list_all=False)
-            wrong.setdefault(keys, []).append(message)
+            wrong.setdefault(keys, []).append(_about_value(item, value))
     for keys, messages in wrong.items():
-        if not any(other[: len(keys)] == keys != other for other in wrong):
+        has_error_inside = any(other != keys and other[: len(keys)] == keys for other in wrong)
+        if not has_error_inside:
             name, value = ".".join(map(str, keys)) or "this", _follow(given, keys)[1]
             yield keys, f"{name} is {value!r:.60}, but {', or '.join(dict.fromkeys(messages))}"
+
+
+def _about_value(item: ErrorDetails, value: object) -> str:
+    message = item["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = message.replace("a valid array", "a list").replace("an object", "a mapping")
+    if item["type"] == "string_type" and isinstance(value, int | float):
+        message += " (put quotes around it)"
+    if item["type"] == "literal_error" and isinstance(value, str):
+        choices = item["ctx"]["expected"].split("'")[1::2]
+        message += "." + suggestion(value, choices, list_all=False)
+    return message
 
 
 def _follow(value: Any, location: Keys) -> tuple[Keys, Any]:

@@ -1,4 +1,4 @@
-"""A protocol's values after `extends` and `--set`, each with the place that it came from."""
+"""A protocol's values after `extends` and `--set`, each with the line that it came from."""
 
 import os
 from collections.abc import Sequence
@@ -21,12 +21,20 @@ BUNDLED = next(filter(Path.is_dir, [_PACKAGE / "protocols"]), _PACKAGE.parent / 
 
 
 def bundled_protocols() -> dict[str, Path]:
+    """The protocols that come with vpbench, by name."""
     return {file.stem: file for file in sorted(BUNDLED.glob("*.yaml"))}
 
 
 @dataclass
 class Document:
-    """`data` and `allow_commands` come from the flags of those names."""
+    """The values of a protocol, before they are validated.
+
+    Attributes:
+        values: as YAML gives them.
+        locations: the file and line of each value, by the keys that lead to it.
+        data: the folder of --data.
+        allow_commands: as the flag of that name.
+    """
 
     values: dict[str, Any] = field(default_factory=dict)
     locations: dict[Keys, SourceLocation] = field(default_factory=dict)
@@ -49,14 +57,20 @@ class Document:
         return Path(location.file).parent if location and location.line else Path()
 
     def find(self, written: str, *keys: str | int, pattern: bool = False) -> Path:
-        """A path lies beside the file that names it, else under --data or its data/, else among
-        our lists. A `pattern` is there if something matches it."""
+        """Finds a path that is written at `keys`, or raises InputError.
+
+        It lies beside the file that names it, else under --data or its data/, else among our
+        bundled lists. A `pattern` is there if something matches it.
+        """
         path = Path(os.path.expanduser(written))
-        roots = [self.folder(*keys), *filter(None, [self.data])]
-        candidates = [root / path for root in (*roots, *(r / "data" for r in roots[1:]), BUNDLED)]
-        if found := next(filter(matching_paths if pattern else os.path.exists, candidates), None):
-            return found.absolute()
-        hint = next(filter(None, map(path_suggestion, candidates[: len(roots)][::-1])), "")
+        roots = [self.folder(*keys), self.data] if self.data else [self.folder(*keys)]
+        fallbacks = [self.data / "data", BUNDLED] if self.data else [BUNDLED]
+        exists = matching_paths if pattern else os.path.exists
+        for root in (*roots, *fallbacks):
+            if exists(root / path):
+                return (root / path).absolute()
+        hints = (path_suggestion(root / path) for root in reversed(roots))
+        hint = next(filter(None, hints), "")
         if path.is_absolute():
             raise input_error(f"there is no {written}.{hint}", self.location(*keys))
         where = " or in ".join(str(root.absolute()) for root in roots)
@@ -102,7 +116,7 @@ class Document:
 
 
 def read_document(protocol: str | Path, data: Path | None, problems: Problems) -> Document:
-    """Raises only if nothing can be read. Other faults go to `problems`."""
+    """Raises only if nothing can be read. Other errors go to `problems`."""
     document = Document(data=data)
     file = _find_protocol(str(protocol), Path(), None)
     _read_into(document, file, [], problems)
@@ -114,7 +128,8 @@ def _find_protocol(name: str, folder: Path, location: SourceLocation | None) -> 
     file = folder / os.path.expanduser(name)
     if os.path.isfile(file):
         return file
-    if name in (bundled := bundled_protocols()):
+    bundled = bundled_protocols()
+    if name in bundled:
         return bundled[name]
     hint = path_suggestion(file) if file.suffix else ""
     raise input_error(
@@ -130,7 +145,8 @@ def _read_into(document: Document, file: Path, chain: list[Path], problems: Prob
             "a protocol is a mapping of keys such as `data`", SourceLocation(str(file), 1)
         )
     check_version("protocol", VERSION, values, locations)
-    if (parent := values.pop("extends", None)) is not None:
+    parent = values.pop("extends", None)
+    if parent is not None:
         location, chain = locations["extends",], [*chain, file.resolve()]
         if not isinstance(parent, str):
             raise input_error("`extends` takes one file or bundled protocol", location)

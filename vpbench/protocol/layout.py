@@ -1,6 +1,7 @@
 """The `tables` of a protocol: which figure stands in which row and column."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from pydantic import Field
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, suggestion
 from vpbench.protocol.document import Document
-from vpbench.protocol.schema import CONTROL, Strict, name_error, parse
+from vpbench.protocol.schema import CONTROL, Strict, as_list, name_error, parse
 
 BUILT_IN = ("leaderboard", "attacks")
 EERS = ["deid_eer", "unlink_eer"]
@@ -45,7 +46,7 @@ class Minus(Strict):
 
 
 class Selector(Strict):
-    """A cell takes each key from its column, else its row, else its table.
+    """The keys that choose a cell's values. It takes each from its column, row, or else table.
 
     Several attackers give their mean. Several metrics stand side by side.
     """
@@ -58,20 +59,22 @@ class Selector(Strict):
     minus: Minus | None = None
 
     def over(self, other: "Selector") -> "Selector":
+        """With the keys that it lacks taken from `other`."""
         values = {name: getattr(self, name) or getattr(other, name) for name in SELECTING}
         return Selector(**values)
 
     @property
     def subtracted(self) -> "Selector | None":
+        """What `minus` selects."""
         return Selector(**self.minus.model_dump()).over(self) if self.minus else None
 
     @property
     def attackers(self) -> list[str]:
-        return _listed(self.attacker)
+        return as_list(self.attacker)
 
     @property
     def metrics(self) -> list[str]:
-        return _listed(self.metric) or EERS
+        return as_list(self.metric) or EERS
 
 
 SELECTING = tuple(Selector.model_fields)
@@ -87,6 +90,8 @@ Lines = Annotated[list[Line], Field(min_length=1, max_length=200)] | Literal["sy
 
 
 class Layout(Selector):
+    """An entry of `tables`."""
+
     title: str = ""
     note: str = ""
     rows: Lines = "attackers"
@@ -95,53 +100,62 @@ class Layout(Selector):
     decimals: Annotated[int, Field(ge=0, le=6)] | None = None
 
 
-def check_layouts(document: Document, problems: Problems) -> None:
-    tables = document.values.get("tables")
-    for name in tables if isinstance(tables, dict) else ():
+def parse_layouts(document: Document, problems: Problems) -> dict[str, Layout]:
+    """The protocol's `tables`, by name. What is wrong with them goes to `problems`."""
+    tables, layouts = document.values.get("tables"), {}
+    if not isinstance(tables, dict):
+        return {}
+    for name in tables:
         keys = ("tables", name)
-        if error := name_error(name) or (name in BUILT_IN and f"{name!r} is always written"):
+        if error := name_error(name):
             problems.add(error, document.location(*keys))
-        known = len(problems)
-        layout = parse(Layout, document, keys, problems)
-        if len(problems) == known:
-            for below, message in dict.fromkeys(_errors(layout, document)):
+        elif name in BUILT_IN:
+            problems.add(f"{name!r} is always written", document.location(*keys))
+        problems_before = len(problems)
+        layouts[name] = parse(Layout, document, keys, problems)
+        if len(problems) == problems_before:
+            for below, message in dict.fromkeys(_errors(layouts[name], document)):
                 problems.add(f"table {name!r}: {message}", document.location(*keys, *below))
+    return layouts
 
 
 def _errors(layout: Layout, document: Document) -> Iterator[tuple[Keys, str]]:
+    """Each with its keys below the table's."""
     yield from _unknown_names(layout, (), document)
     sides = []
     for side in ("rows", "columns"):
         lines = getattr(layout, side)
-        if isinstance(lines, str):
+        if isinstance(lines, str):  # "systems" or "attackers"
             sides.append([Selector.model_validate({lines.removesuffix("s"): "any"})])
             continue
         sides.append(lines)
         for i, line in enumerate(lines):
             yield from _unknown_names(line, (side, i), document)
-    for row, column in ((row, column) for row in sides[0] for column in sides[1]):
+    for row, column in product(*sides):
         if both := [key for key in SELECTING if getattr(row, key) and getattr(column, key)]:
             yield (), f"both a row and a column choose the {both[0]}"
-        cell = column.over(row).over(layout)
-        if not cell.system:
-            yield (), "a cell has no `system`; write `columns: systems` for one column each"
-        if other := cell.subtracted:
-            if other == cell:
-                yield (), "`minus` names the cell's own figure"
-            if set(map(_resampled, cell.metrics)) != set(map(_resampled, other.metrics)):
-                yield (
-                    (),
-                    "`minus` needs a figure of the same kind: an EER, a VER or the same metric",
-                )
-            if len(other.metrics) != len(cell.metrics) or len(cell.attackers) > 1:
-                yield (), "with `minus`, name one attacker, and as many metrics on either side"
-            if other.attacker and not cell.attacker:
-                yield (), "`minus` names an attacker, and the cell has none"
-        for metric in dict.fromkeys([*cell.metrics, *(other or cell).metrics]):
-            if cell.attacker and metric not in ATTACK_METRICS:
-                yield (), f"an attacker has no {metric!r}.{suggestion(metric, ATTACK_METRICS)}"
-            elif not cell.attacker and metric in ATTACK_METRICS:
-                yield (), "a cell needs an `attacker`, or the `metric` of a utility entry"
+        for message in _cell_errors(column.over(row).over(layout)):
+            yield (), message
+
+
+def _cell_errors(cell: Selector) -> Iterator[str]:
+    if not cell.system:
+        yield "a cell has no `system`; write `columns: systems` for one column each"
+    other = cell.subtracted
+    if other:
+        if other == cell:
+            yield "`minus` names the cell's own figure"
+        if set(map(_resampled, cell.metrics)) != set(map(_resampled, other.metrics)):
+            yield "`minus` needs a figure of the same kind: an EER, a VER or the same metric"
+        if len(other.metrics) != len(cell.metrics) or len(cell.attackers) > 1:
+            yield "with `minus`, name one attacker, and as many metrics on either side"
+        if other.attacker and not cell.attacker:
+            yield "`minus` names an attacker, and the cell has none"
+    for metric in dict.fromkeys([*cell.metrics, *(other or cell).metrics]):
+        if cell.attacker and metric not in ATTACK_METRICS:
+            yield f"an attacker has no {metric!r}.{suggestion(metric, ATTACK_METRICS)}"
+        elif not cell.attacker and metric in ATTACK_METRICS:
+            yield "a cell needs an `attacker`, or the `metric` of a utility entry"
 
 
 def _resampled(metric: str) -> str:
@@ -152,19 +166,16 @@ def _resampled(metric: str) -> str:
 
 
 def _unknown_names(selector: Selector, at: Keys, document: Document) -> Iterator[tuple[Keys, str]]:
-    """One that the protocol has removed is no fault: its row or column goes with it."""
+    """One that the protocol has removed is no error: its row or column goes with it."""
     if selector.minus:
         yield from _unknown_names(Selector(**selector.minus.model_dump()), (*at, "minus"), document)
     sections = {"system": ["anonymizers"], "attacker": ["attackers"], "dataset": ["data", "eval"]}
     for key, section in sections.items():
         entries = document.values
         for part in section:
-            entries = found if isinstance(found := entries.get(part), dict) else {}
+            found = entries.get(part)
+            entries = found if isinstance(found, dict) else {}
         known = [CONTROL, *entries] if key == "system" else list(entries)
-        for name in _listed(getattr(selector, key)):
+        for name in as_list(getattr(selector, key)):
             if name not in known and not document.removed(*section, name):
                 yield (*at, key), f"there is no {key} {name!r}.{suggestion(name, known)}"
-
-
-def _listed(value: str | list[str] | None) -> list[str]:
-    return [value] if isinstance(value, str) else value or []

@@ -1,6 +1,7 @@
-"""The keys of a protocol, one model for each level, so that one fault hides no other."""
+"""The keys of a protocol, one model for each level, so that one error hides no other."""
 
 import json
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
@@ -18,7 +19,13 @@ Section = dict[str, Any]
 Paths = Annotated[list[str], Field(min_length=1)]
 
 
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    """For a key or an argument that takes one text or several."""
+    return [value] if isinstance(value, str) else list(value or ())
+
+
 def name_error(name: str) -> str | None:
+    """Why that cannot be the name of a protocol or of one of its entries, if it cannot."""
     if 0 < len(name.strip()) <= 100 and name.isprintable():
         return None
     return "a name must have 1 to 100 printable characters"
@@ -31,10 +38,14 @@ def _name(name: str) -> str:
 
 
 class Strict(BaseModel):
+    """A level of the protocol. It refuses unknown keys, and converts no value to another type."""
+
     model_config = STRICT
 
 
 class Ranking(Strict):
+    """The `ranking` section: the trials to rank by, the highest word error rate, the bands."""
+
     group: Literal["all", "mean"] = "all"
     max_wer: Annotated[float, Field(gt=0)] = 75.0
     bands: Annotated[list[Annotated[float, Field(gt=0, le=50)]], Field(min_length=1)] = [
@@ -53,6 +64,8 @@ class ChallengeSummary(Strict):
 
 
 class Protocol(Strict):
+    """The top-level keys. A `Section` is validated apart, by a model of its own or by a plugin."""
+
     version: Literal[1] = 1
     name: Annotated[str, AfterValidator(_name)] = "protocol"
     extends: None = None  # resolved on reading; listed so that a misspelling gets a suggestion
@@ -69,6 +82,8 @@ class Protocol(Strict):
 
 
 class DataSection(Strict):
+    """The `data` section. `train`, `fit` and `targets` are each a Source."""
+
     train: Section | None = None
     fit: Section | None = None
     targets: Section | None = None
@@ -77,12 +92,16 @@ class DataSection(Strict):
 
 
 class EvalSection(Strict):
+    """An entry of `data.eval`. `enrol` and `trial` are each a Source."""
+
     enrol: Section | None = None
     trial: Section | None = None
     trials: str | Paths | None = None
 
 
 class Source(Strict):
+    """Where some utterances are listed (one of the first five keys), and which to keep."""
+
     librispeech: str | None = None
     manifest: str | None = None
     folder: str | None = None

@@ -52,7 +52,7 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
         nonlocal counted
         counted += 1
         if depth > DEEPEST or counted > MOST_VALUES:
-            raise too_big(location_of(node))
+            raise _too_big(location_of(node))
 
     def plain(node: Node, keys: Keys, location: SourceLocation) -> Any:
         count(node, len(keys))
@@ -76,7 +76,7 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
         for event in YAML(typ="safe", pure=True).parse(text):
             depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
             if depth > DEEPEST:
-                raise too_big(SourceLocation(file, event.start_mark.line + 1))
+                raise _too_big(SourceLocation(file, event.start_mark.line + 1))
         root = yaml.compose(text)
         return (plain(root, (), location_of(root)) if root else None), locations
     except MarkedYAMLError as error:
@@ -92,13 +92,14 @@ def parse_yaml(text: str, file: str, problems: Problems) -> tuple[Any, dict[Keys
 def check_version(
     kind: str, newest: int, values: Any, locations: dict[Keys, SourceLocation]
 ) -> None:
+    """Refuses a file whose `version` is newer than this vpbench reads."""
     version = values.get("version") if isinstance(values, dict) else None
     if isinstance(version, int) and version > newest:
         message = f"this is a {kind} of version {version}, which needs a newer vpbench"
         raise input_error(message, locations["version",])
 
 
-def too_big(location: SourceLocation) -> InputError:
+def _too_big(location: SourceLocation) -> InputError:
     return input_error(
         f"this is past the limit of {DEEPEST} levels or {MOST_VALUES:,} values", location
     )

@@ -1,25 +1,30 @@
 """Joins runs into one ranking, which is fair only if they faced the same trials and attackers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from vpbench.arrays import Array
-from vpbench.problems import InputError, Problem, join_names
+from vpbench.problems import InputError, Problem
 from vpbench.protocol.schema import CONTROL
-from vpbench.run_folder.metadata import PluginMetadata, ResultRow, RunMetadata, SystemMetadata
+from vpbench.run_folder.comparable import differences, plugin_difference
+from vpbench.run_folder.metadata import ResultRow, RunMetadata, SystemMetadata
 from vpbench.run_folder.resamples import Resamples
-
-DIFFERENCES = {"use": "plugin", "options": "options", "files": "model files", "source": "code"}
 
 
 class Incomparable(InputError):
-    pass
+    """Runs that cannot be ranked together. Its problems are the reasons."""
 
 
 @dataclass(frozen=True)
 class Run:
-    """`origins` has each system's folder, and its name there."""
+    """A finished run, or several that were joined.
+
+    Attributes:
+        figures: the rows of results.csv.
+        origins: for each system, the folder of its run and its name there.
+    """
 
     metadata: RunMetadata
     figures: Sequence[ResultRow]
@@ -28,114 +33,88 @@ class Run:
 
     @property
     def folder(self) -> Path:
+        """The folder of the run, or of the first of several."""
         return self.origins[CONTROL][0]
 
-    def figures_of(self, system: str) -> list[ResultRow]:
-        return [figure for figure in self.figures if figure.system == system]
+    def rows_of(self, system: str) -> list[ResultRow]:
+        """One system's rows of results.csv."""
+        return [row for row in self.figures if row.system == system]
 
 
 def merged(runs: Sequence[Run]) -> Run:
-    """The control is the first run's. A name that two unlike systems have gets its folder's."""
-    if problems := [
-        Problem(f"{first.folder} and {run.folder} cannot be ranked together: {reason}")
-        for i, run in enumerate(runs)
-        for first in runs[:i]
-        for reason in _differences(first.metadata, run.metadata)
-    ]:
-        raise Incomparable(*problems)
+    """Joins the runs, or raises Incomparable.
+
+    The control is the first run's. Where two unlike systems have one name, the later gets its
+    folder's name too.
+    """
+    _require_comparable(runs)
     metadata, origins = runs[0].metadata.model_copy(deep=True), dict(runs[0].origins)
-    sources = {figure: (runs[0], figure) for figure in runs[0].figures}
+    # For each row of the result, the run that it comes from and the row as it is there.
+    sources = {row: (runs[0], row) for row in runs[0].figures}
     for run in runs[1:]:
-        metadata.utility = run.metadata.utility | metadata.utility
-        metadata.tables = run.metadata.tables | metadata.tables
-        metadata.overlaps = list(dict.fromkeys(metadata.overlaps + run.metadata.overlaps))
-        for system, facts in run.metadata.systems.items():
-            name, own = system, run.figures_of(system)
+        _add_settings(metadata, run.metadata)
+        for system, system_metadata in run.metadata.systems.items():
+            name, rows = system, run.rows_of(system)
+            earlier = [row for row in sources if row.system == system]
             if system == CONTROL:
-                known = {(f.dataset, f.attacker, f.metric) for f in sources if f.system == CONTROL}
-                own = [f for f in own if (f.dataset, f.attacker, f.metric) not in known]
-            elif (metadata.systems.get(system), [f for f in sources if f.system == name]) != (
-                facts,
-                own,
-            ):
+                known = {(row.dataset, row.attacker, row.metric) for row in earlier}
+                rows = [row for row in rows if (row.dataset, row.attacker, row.metric) not in known]
+            elif rows != earlier or not _same_system(metadata.systems.get(system), system_metadata):
                 while name in metadata.systems:
                     name += f" ({run.folder.resolve().name})"
-                metadata.systems[name], origins[name] = (
-                    _adopted(facts, run.metadata),
-                    run.origins[system],
-                )
-            sources |= {replace(figure, system=name): (run, figure) for figure in own}
+                metadata.systems[name] = _adopted(system_metadata, run.metadata)
+                origins[name] = run.origins[system]
+            sources |= {replace(row, system=name): (run, row) for row in rows}
     metadata.name = " + ".join(dict.fromkeys(run.metadata.name for run in runs))
-    metadata.note = " ".join(dict.fromkeys(filter(None, (run.metadata.note for run in runs))))
+    metadata.note = " ".join(dict.fromkeys(run.metadata.note for run in runs if run.metadata.note))
 
-    def resamples() -> dict[ResultRow, Array]:
-        found = ((new, run.resamples.load().get(old)) for new, (run, old) in sources.items())
-        return {figure: values for figure, values in found if values is not None}
+    def load_resamples() -> dict[ResultRow, Array]:
+        found = {}
+        for row, (run, row_there) in sources.items():
+            if row_there in run.resamples.load():
+                found[row] = run.resamples.load()[row_there]
+        return found
 
-    return Run(metadata, list(sources), Resamples(resamples), origins)
-
-
-def _adopted(facts: SystemMetadata, metadata: RunMetadata) -> SystemMetadata:
-    """An encoder's name may mean another in the first run, so it goes by its marks."""
-    if not (plugin := facts.plugin):
-        return facts
-    attacking = {name for attacker in metadata.attackers.values() for name in attacker.encoders}
-    marks = [mark for name in plugin.encoders for mark in metadata.encoders[name].marks]
-    changes = {"marks": plugin.marks + marks, "encoders": sorted(attacking & {*plugin.encoders})}
-    return facts.model_copy(update={"plugin": plugin.model_copy(update=changes)})
+    return Run(metadata, list(sources), Resamples(load_resamples), origins)
 
 
-def _differences(ours: RunMetadata, theirs: RunMetadata) -> Iterator[str]:
-    if odd := ours.evals.keys() ^ theirs.evals.keys():
-        yield f"only one has the trials of {join_names(sorted(odd))}"
-    for name in (name for name in ours.evals if name in theirs.evals):
-        if ours.evals[name].hash != theirs.evals[name].hash:
-            yield f"their trials of {name!r} differ"
-    if ours.data.get("train") != theirs.data.get("train"):
-        yield "their attackers have different training speech"
-    if odd := ours.attackers.keys() ^ theirs.attackers.keys():
-        yield f"only one has the attackers {join_names(sorted(odd))}"
-    for name in (name for name in ours.attackers if name in theirs.attackers):
-        if what := _unlike(_attacking(ours, name), _attacking(theirs, name)):
-            yield f"their attackers {name!r} differ in their {what}"
-    for use in dict.fromkeys(facts.use for facts in ours.utility.values()):
-        first, second = (_measuring(metadata, use) for metadata in (ours, theirs))
-        if second and (what := _unlike(first, second)):
-            yield f"their utility metrics {use!r} differ in their {what}"
-    if (ours.ranking.group, ours.ranking.max_wer) != (theirs.ranking.group, theirs.ranking.max_wer):
-        yield "their `ranking` differs"
+def _require_comparable(runs: Sequence[Run]) -> None:
+    problems = []
+    for first, second in combinations(runs, 2):
+        for reason in differences(first.metadata, second.metadata):
+            both = f"{first.folder} and {second.folder}"
+            problems.append(Problem(f"{both} cannot be ranked together: {reason}"))
+    if problems:
+        raise Incomparable(*problems)
 
 
-def _attacking(metadata: RunMetadata, name: str) -> list[PluginMetadata]:
-    attacker = metadata.attackers[name]
-    return _with_encoders(metadata, [attacker.plugin, *attacker.purifiers])
+def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
+    joined.utility = other.utility | joined.utility
+    joined.tables = other.tables | joined.tables
+    joined.overlaps = list(dict.fromkeys(joined.overlaps + other.overlaps))
+    for name, attacker in joined.attackers.items():
+        attacker.knows = sorted({*attacker.knows, *other.attackers[name].knows})
+        attacker.reads = sorted({*attacker.reads, *other.attackers[name].reads})
 
 
-def _measuring(metadata: RunMetadata, use: str) -> list[PluginMetadata]:
-    """Both recognisers give `wer`, so they count as one kind."""
-    kinds = {"ctc-wer": "wer"}
-    own = [f for f in metadata.utility.values() if kinds.get(f.use, f.use) == kinds.get(use, use)]
-    return _with_encoders(metadata, own)
+def _same_system(first: SystemMetadata | None, second: SystemMetadata) -> bool:
+    if not (first and first.plugin and second.plugin):
+        return False
+    if first.model_dump(exclude={"plugin"}) != second.model_dump(exclude={"plugin"}):
+        return False
+    return not plugin_difference([first.plugin], [second.plugin])
 
 
-def _with_encoders(
-    metadata: RunMetadata, plugins: Sequence[PluginMetadata]
-) -> list[PluginMetadata]:
-    named = [metadata.encoders[name] for plugin in plugins for name in plugin.encoders]
-    return [*plugins, *(_with_encoders(metadata, named) if named else ())]
+def _adopted(system: SystemMetadata, run: RunMetadata) -> SystemMetadata:
+    """A system for the joined run, in which the names of its encoders may mean others.
 
-
-def _unlike(ours: Sequence[PluginMetadata], theirs: Sequence[PluginMetadata]) -> str:
-    def compared(facts: PluginMetadata) -> dict[str, object]:
-        # A model is known by its content, wherever it lies, and a time limit changes no result.
-        options = {
-            name: facts.files.get(value, value) if isinstance(value, str) else value
-            for name, value in facts.options.items()
-            if name != "timeout"
-        }
-        files = sorted(facts.files.values())
-        return {"use": facts.use, "options": options, "files": files, "source": facts.source}
-
-    first, second = ([compared(facts) for facts in side] for side in (ours, theirs))
-    unlike = (w for k, w in DIFFERENCES.items() if [f[k] for f in first] != [f[k] for f in second])
-    return next(unlike, "")
+    It gets their fingerprints, and keeps only the names that the attackers use.
+    """
+    if system.plugin is None:
+        return system
+    plugin = system.plugin.model_copy(deep=True)
+    for name in plugin.encoders:
+        plugin.marks += run.encoders[name].marks
+    attacking = {name for attacker in run.attackers.values() for name in attacker.encoders}
+    plugin.encoders = sorted(attacking.intersection(plugin.encoders))
+    return system.model_copy(update={"plugin": plugin})

@@ -19,7 +19,7 @@ from vpbench.files import read_json
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner
 from vpbench.pipeline.plan.system_plan import plan_system
 from vpbench.pipeline.resolve.machine import Machine
-from vpbench.pipeline.resolve.setup import set_up
+from vpbench.pipeline.resolve.protocol import resolve_protocol
 from vpbench.pipeline.tasks.attack import VALUES, Embed, Fuse, Score
 from vpbench.pipeline.tasks.audio import Anonymize, Purify
 from vpbench.pipeline.tasks.inspection import import_options
@@ -28,6 +28,8 @@ from vpbench.pipeline.tasks.utility import ARRAYS, Measure
 from vpbench.plugins.options import REQUIRED
 from vpbench.problems import Problems, SourceLocation, join_names
 from vpbench.protocol.document import BUNDLED, Document
+from vpbench.protocol.loading import parse_protocol
+from vpbench.protocol.schema import as_list
 from vpbench.testing.lookup import find_plugin
 
 DEMO = BUNDLED / "demo"
@@ -41,10 +43,21 @@ Outputs = dict[str, dict[str, list[Any]]]
 def check_plugin(
     use: str, *, kind: str | None = None, set: str | Sequence[str] = (), device: str = "auto"
 ) -> list[str]:
-    """The ways in which the plugin breaks its contract. `set` has its options, as KEY=VALUE.
+    """Tests a plugin on speech, silence and noise, as `vpbench plugin check` does.
 
-    A function is taken for an anonymizer unless `kind` says otherwise. Raises InputError if the
-    plugin cannot be set up.
+    In a test, write `assert vpbench.check_plugin("my.py:Mine") == []`.
+
+    Args:
+        use: the plugin, as `use:` takes it.
+        kind: for a function: "anonymizer" (the default), "encoder", "purifier" or "utility".
+        set: its options, each as KEY=VALUE.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+
+    Returns:
+        The ways in which it breaks its contract, in words.
+
+    Raises:
+        InputError: if it cannot be set up.
     """
     address = find_plugin(use, kind)
     options = Document({"use": use})
@@ -53,7 +66,7 @@ def check_plugin(
         if key in known and known[key].default is REQUIRED:
             options.values[key] = value
     problems = Problems()
-    options.apply([set] if isinstance(set, str) else set, problems)
+    options.apply(as_list(set), problems)
     problems.raise_any()
     with tempfile.TemporaryDirectory() as name:
         runs = []
@@ -115,17 +128,16 @@ def _data(folder: Path, skipped: int) -> dict[str, Any]:
 def _run(document: Document, folder: Path, device: str) -> tuple[list[str], Outputs]:
     problems, outputs = Problems(), Outputs()
     with Machine(folder / "cache", device, 1, True, problems) as machine:
-        setup = set_up(document, (), machine, problems)
+        setup = resolve_protocol(parse_protocol(document, problems), (), machine, problems)
         ((system, config),) = setup.systems.items()
         if config.broken:
             return [config.broken], {}
         goals = plan_system(SpeechPlanner(setup, machine.graph), system).goals
         if failures := machine.execute(goals):
             return list(dict.fromkeys(failure.message for failure in failures.values())), {}
-    for key in machine.graph.upstream(goals):
-        for what, name, value in _outputs(
-            machine.graph.tasks[key], machine.graph.store.folder(key)
-        ):
+    graph = machine.graph
+    for key in graph.upstream(goals):
+        for what, name, value in _outputs(graph.tasks[key], graph.store.folder(key)):
             outputs.setdefault(what, {}).setdefault(name, []).append(value)
     return [], outputs
 

@@ -16,6 +16,8 @@ EMBEDDED_SECONDS = 600  # of speech in one task, unless a shard has more
 
 
 class AttackPlanner:
+    """Adds the tasks of each attack on one system, and remembers what attacks share."""
+
     def __init__(self, speech: SpeechPlanner, system: str) -> None:
         self.speech, self.system = speech, system
         self.setup, self.add = speech.setup, speech.graph.add
@@ -33,10 +35,10 @@ class AttackPlanner:
     def fits(self, attacker: PluginConfig) -> list[Output]:
         """For each seed, the fit with the training log: the encoder's, for a lazy attacker."""
         found = []
-        for resolved in (self._attacker(attacker, variant) for variant in _seeds(attacker)):
-            found += [part.state for part in (*resolved.encoders.values(), resolved) if part.state][
-                :1
-            ]
+        for variant in _seeds(attacker):
+            resolved = self._attacker(attacker, variant)
+            states = [part.state for part in (*resolved.encoders.values(), resolved) if part.state]
+            found += states[:1]
         return found
 
     def _scores(
@@ -63,7 +65,7 @@ class AttackPlanner:
         anonymized = self.speech.anonymized_train(self.system)
         sides = anonymized if enrol[0].audio else self.speech.train, anonymized
         folds = []
-        for fold in range(fusion.runner["folds"]):
+        for fold in range(fusion.runner.folds):
             held = self.speech.folds[fold]
             without = Variant(variant.repeat, frozenset(held.speakers))
             folds.append((held, tuple(self._scores(m, without, held, *sides) for m in members)))
@@ -87,9 +89,12 @@ class AttackPlanner:
         return self._attackers[config.name, variant]
 
     def _anonymized_train(self, learner: PluginConfig) -> Shards:
-        copies = range(1 if self.system == CONTROL else learner.runner.get("copies", 1))
-        each = (self.speech.anonymized_train(self.system, n) for n in copies)
-        return tuple(part for speech in each for part in speech)
+        """The system's training speech, as many copies as the learner asks for."""
+        copies = 1 if self.system == CONTROL else learner.runner.copies
+        speech: list[Speech] = []
+        for copy in range(copies):
+            speech += self.speech.anonymized_train(self.system, copy)
+        return tuple(speech)
 
     def _as_heard(
         self, attacker: PluginConfig, variant: Variant, speech: Shards, role: str
@@ -123,12 +128,14 @@ class AttackPlanner:
 
 
 def _packed(speech: Shards) -> Iterator[Shards]:
+    """Runs of shards with about EMBEDDED_SECONDS of speech."""
     start, seconds = 0, 0.0
     for stop, part in enumerate(speech, 1):
-        if (seconds := seconds + part.seconds) >= EMBEDDED_SECONDS or stop == len(speech):
+        seconds += part.seconds
+        if seconds >= EMBEDDED_SECONDS or stop == len(speech):
             yield speech[start:stop]
             start, seconds = stop, 0.0
 
 
 def _seeds(attacker: PluginConfig) -> list[Variant]:
-    return [Variant(repeat) for repeat in range(attacker.runner.get("repeats", 1))]
+    return [Variant(repeat) for repeat in range(attacker.runner.repeats)]

@@ -10,7 +10,7 @@ from vpbench.engine.task import Output
 from vpbench.pipeline.resolve.held_out import FOLDS, held_out_trials
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
-from vpbench.pipeline.tasks.analysis import Analyse, Declared
+from vpbench.pipeline.tasks.analysis import Analyse, DeclaredAnalysis
 from vpbench.pipeline.tasks.attack import Features
 from vpbench.pipeline.tasks.audio import Anonymize
 from vpbench.pipeline.tasks.fit import Fit
@@ -32,13 +32,12 @@ FIRST = Variant()
 
 
 class SpeechPlanner:
+    """Adds the tasks that do not depend on the attacker, and remembers them for the next one."""
+
     def __init__(self, setup: Setup, graph: Graph, ranks: int = 1) -> None:
-        self.setup, self.graph, self.seed = setup, graph, setup.protocol.seed
-        self.ranks = ranks
+        self.setup, self.graph, self.ranks = setup, graph, ranks
+        self.seed = setup.protocol.settings.seed
         self.train = shards(setup.corpus.train)
-        self.fit = (
-            self.train if setup.corpus.fit is setup.corpus.train else shards(setup.corpus.fit)
-        )
         self.targets = shards(setup.corpus.targets)
         self._selections: dict[object, Selection] = {}
         self._features: dict[tuple[str, ...], Speech] = {}
@@ -48,32 +47,35 @@ class SpeechPlanner:
 
     @cached_property
     def folds(self) -> list[Trials]:
+        """The trials among training speakers on which fusions are fitted."""
         return [held_out_trials(self.setup.corpus.train, fold) for fold in range(FOLDS)]
 
     def anonymizer(self, system: str) -> ResolvedPlugin:
+        """The system's anonymizer, fitted if it learns."""
         if system not in self._anonymizers:
             config = self.setup.systems[system]
             resolved = self.with_fitted_encoders(config)
             if config.capabilities.learns:
-                speech = self.fit if config.capabilities.needs_speech else ()
+                speech = shards(self.setup.corpus.fit) if config.capabilities.needs_speech else ()
                 speech = self._analysed(config, config.capabilities.source_analyses, speech)
                 resolved = self.fitted(config, resolved, speech, targets=self._targets_of(system))
             self._anonymizers[system] = resolved
         return self._anonymizers[system]
 
     def anonymized_train(self, system: str, copy: int = 0) -> Shards:
+        """The attackers' training speech after the system. Each copy has its own random draws."""
         if (system, copy) not in self._train:
             self._train[system, copy] = self.anonymized(system, self.train, "train", copy)
         return self._train[system, copy]
 
     def anonymized(self, system: str, speech: Shards, role: str, copy: int = 0) -> Shards:
+        """The speech after the system."""
         if system == CONTROL:
             return speech
         config = self.setup.systems[system]
         policy, targets = None, self._targets_of(system)
         if targets:
-            rule, level = config.runner.get("targets"), config.runner.get("level")
-            policy = TargetPolicy(rule or "random", level or "utterance")
+            policy = TargetPolicy(config.runner.targets, config.runner.level)
         resolved, seed = self.anonymizer(system), (self.seed, system, copy)
         return tuple(
             Speech(
@@ -85,6 +87,7 @@ class SpeechPlanner:
     def with_fitted_encoders(
         self, config: PluginConfig, variant: Variant = FIRST
     ) -> ResolvedPlugin:
+        """The plugin, with its encoders fitted on the original training speech."""
         assert config.resolved
         encoders = {name: self._encoder(name, variant) for name in config.encoders}
         parts = {text: self.with_fitted_encoders(p, variant) for text, p in config.parts.items()}
@@ -99,6 +102,7 @@ class SpeechPlanner:
         targets: Shards = (),
         originals: Shards = (),
     ) -> ResolvedPlugin:
+        """The plugin with the task that fits it on `speech`."""
         if variant.held_out:
             speech, originals = map(self._without(variant.held_out).of, (speech, originals))
         role = "fit" if config.kind == "anonymizer" else "train"
@@ -117,17 +121,21 @@ class SpeechPlanner:
         return replace(resolved, state=self.graph.add(fit))
 
     def with_features(self, encoders: Sequence[str], speech: Shards) -> Shards:
-        resolved_plugins, add = self._frozen_parts(encoders), self.graph.add
-        for part in (
-            part for part in speech if (part.key, *resolved_plugins) not in self._features
-        ):
-            features = {
-                key: add(Features(resolved, part)) for key, resolved in resolved_plugins.items()
-            }
-            self._features[part.key, *resolved_plugins] = replace(part, features=features)
-        return tuple(self._features[part.key, *resolved_plugins] for part in speech)
+        """The speech, with the frozen features of those encoders and of any within them."""
+        frozen, found = self._frozen_parts(encoders), []
+        for part in speech:
+            key = (part.key, *frozen)
+            if key not in self._features:
+                features = {
+                    identity: self.graph.add(Features(encoder, part))
+                    for identity, encoder in frozen.items()
+                }
+                self._features[key] = replace(part, features=features)
+            found.append(self._features[key])
+        return tuple(found)
 
     def side(self, trials: Trials, role: str) -> Selection:
+        """The enrolment or trial utterances of some trials."""
         if (trials.key, role) not in self._selections:
             self._selections[trials.key, role] = Selection(getattr(trials, role))
         return self._selections[trials.key, role]
@@ -144,11 +152,11 @@ class SpeechPlanner:
         return self._analysed(config, config.capabilities.target_analyses, pool)
 
     def _analysed(
-        self, config: PluginConfig, analyses: Sequence[Declared], speech: Shards
+        self, config: PluginConfig, analyses: Sequence[DeclaredAnalysis], speech: Shards
     ) -> Shards:
-        def stored(analysis: Declared, part: Speech) -> Output:
+        def stored(analysis: DeclaredAnalysis, part: Speech) -> Output:
             assert config.resolved
-            gpu = config.resolved.gpu and analysis.uses_torch
+            gpu = analysis.identity in config.gpu_analyses
             return self.graph.add(Analyse(analysis.identity, part, gpu, config.resolved))
 
         if not analyses:
@@ -170,8 +178,10 @@ class SpeechPlanner:
         return self._encoders[name, variant]
 
     def _frozen_parts(self, encoders: Sequence[str]) -> dict[str, ResolvedPlugin]:
+        """By identity, those encoders and the ones within them, as far as they have features."""
         found: dict[str, ResolvedPlugin] = {}
-        for config in (self.setup.encoders[name] for name in encoders):
+        for name in encoders:
+            config = self.setup.encoders[name]
             found |= self._frozen_parts(config.encoders)
             if config.resolved and config.capabilities.has_features:
                 found[config.resolved.identity] = config.resolved

@@ -1,28 +1,36 @@
-"""Expands a protocol into the graph of tasks. Equal tasks are one, which is how work is shared."""
+"""The third step of a run: expands a resolved protocol into the graph of tasks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from vpbench.engine.task import Output
 from vpbench.pipeline.plan.attack_plan import AttackPlanner
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner
+from vpbench.pipeline.resolve.machine import Machine
+from vpbench.pipeline.resolve.plugin_config import PluginConfig
+from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.attack import SummariseScores
 from vpbench.pipeline.tasks.audio import DescribeAudio
 from vpbench.pipeline.tasks.speech import Shards, shards
 from vpbench.pipeline.tasks.training import SummariseTraining
 from vpbench.pipeline.tasks.utility import Measure, SummariseMeasures
-from vpbench.protocol.schema import CONDITIONS
+from vpbench.protocol.schema import CONDITIONS, CONTROL
 
 
 @dataclass
 class SystemPlan:
-    """The outputs that one system's report is made of.
+    """The outputs that one system's results are made of.
 
-    fit:      the anonymizer's own. `exports` names the file in it that the run's folder keeps.
-    audio:    by evaluation set, as is `trial`, the trial speech.
-    attacks:  by evaluation set, attacker and condition.
-    utility:  by evaluation set and metric's entry.
-    training: by attacker, one fit for each seed. `validation` has the figures of those.
-    missed:   the attackers that apply to it, but that it cannot face.
+    Attributes:
+        fit: the anonymizer's own.
+        exports: the file in that fit which the run folder keeps.
+        audio: the record of its outputs, by evaluation set.
+        trial: its trial speech, by evaluation set.
+        attacks: by evaluation set, attacker and condition.
+        utility: by evaluation set and metric's entry.
+        training: by attacker, one fit for each seed.
+        validation: by attacker, the metrics of those fits.
+        missed: the attackers that apply to it, but that it cannot face.
     """
 
     fit: Output | None = None
@@ -37,22 +45,50 @@ class SystemPlan:
 
     @property
     def goals(self) -> list[Output]:
-        fits = [*filter(None, [self.fit]), *self.validation.values()]
+        """All of those outputs that the report reads."""
+        fits = [self.fit] if self.fit else []
+        fits += self.validation.values()
         fits += [fit for seeds in self.training.values() for fit in seeds]  # for their logs
         return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What a run must compute: the plan of each system, the control first, and all their goals."""
+
+    setup: Setup
+    systems: Mapping[str, SystemPlan]
+    goals: tuple[Output, ...]
+
+
+def plan_run(setup: Setup, machine: Machine, needs_trial_audio: bool = False) -> Plan:
+    """Adds the run's tasks to the machine's graph.
+
+    Ask with `needs_trial_audio` for the anonymized trial speech too, which may have left the cache
+    while all that was made of it is there.
+    """
+    speech = SpeechPlanner(setup, machine.graph, machine.ranks)
+    systems = {name: plan_system(speech, name) for name in (CONTROL, *setup.systems)}
+    goals = [goal for system in systems.values() for goal in system.goals]
+    if needs_trial_audio:
+        for system in systems.values():
+            for trial in system.trial.values():
+                goals += [part.audio for part in trial if part.audio]
+    return Plan(setup, systems, tuple(goals))
+
+
 def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
+    """Adds the tasks that anonymize, attack and measure one system, or the control."""
     setup, add = speech.setup, speech.graph.add
     plan, config = SystemPlan(), setup.systems.get(system)
     if config and config.broken:
         return plan
+    attackers = [each for each in setup.attackers.values() if setup.applies(each, system)]
     if config:
         plan.fit, plan.exports = speech.anonymizer(system).state, config.capabilities.exports
-    attackers = [a for a in setup.attackers.values() if setup.applies(a, system)]
     if config and not config.capabilities.covers_train:
-        plan.missed = [a.name for a in attackers if setup.needs_anonymized_train(a)]
-        attackers = [attacker for attacker in attackers if attacker.name not in plan.missed]
+        plan.missed = [each.name for each in attackers if setup.needs_anonymized_train(each)]
+        attackers = [each for each in attackers if each.name not in plan.missed]
     attacks = AttackPlanner(speech, system)
     for dataset, trials in setup.corpus.evals.items():
         clear = shards(trials.enrol)
@@ -65,14 +101,17 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
                 runs = attacks.runs(attacker, trials, side, trial)
                 plan.attacks[dataset, attacker.name, condition] = add(SummariseScores(trials, runs))
         for metric in setup.utility.values():
-            if dataset not in (metric.runner.get("datasets") or [dataset]):
-                continue
-            resolved = speech.with_fitted_encoders(metric)
-            measures = tuple(add(Measure(resolved, part)) for part in trial)
-            summary = SummariseMeasures(resolved, tuple(part.shard for part in trial), measures)
-            plan.utility[dataset, metric.name] = add(summary)
-    plan.training = {a.name: attacks.fits(a) for a in attackers if not a.capabilities.fuses}
-    for name, fits in plan.training.items():
+            if metric.runner.datasets is None or dataset in metric.runner.datasets:
+                plan.utility[dataset, metric.name] = _plan_metric(speech, metric, trial)
+    for attacker in attackers:
+        fits = [] if attacker.capabilities.fuses else attacks.fits(attacker)
         if fits:
-            plan.validation[name] = add(SummariseTraining(speech.train, tuple(fits)))
+            plan.training[attacker.name] = fits
+            plan.validation[attacker.name] = add(SummariseTraining(speech.train, tuple(fits)))
     return plan
+
+
+def _plan_metric(speech: SpeechPlanner, metric: PluginConfig, trial: Shards) -> Output:
+    resolved, add = speech.with_fitted_encoders(metric), speech.graph.add
+    measures = tuple(add(Measure(resolved, part)) for part in trial)
+    return add(SummariseMeasures(resolved, tuple(part.shard for part in trial), measures))

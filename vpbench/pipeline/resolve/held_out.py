@@ -39,6 +39,7 @@ def held_out_trials(train: Sequence[Utterance], fold: int) -> Trials:
 
 
 def held_out_error(train: Sequence[Utterance]) -> str:
+    """Why the training speech is too small for those trials, or "" if it is not."""
     try:
         if len(genders(train)) >= 2 * FOLDS:
             for fold in range(FOLDS):

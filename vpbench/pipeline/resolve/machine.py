@@ -30,7 +30,10 @@ EXECUTORS = ("local", "slurm")
 
 
 class Machine:
-    """Use it in a `with` block, which ends the workers. Checks always run on this machine."""
+    """Where a command's tasks run and are stored. Checks always run on the local machine.
+
+    Use it in a `with` block, which ends the workers.
+    """
 
     def __init__(
         self,
@@ -69,8 +72,16 @@ class Machine:
     def __exit__(self, *exception: object) -> None:
         self.held.close()
 
-    def execute(self, goals: Sequence[Output], log: Path = Path(os.devnull)) -> dict[str, Failure]:
-        """`log` gets what plugins print."""
+    def execute(
+        self, goals: Sequence[Output], log: Path = Path(os.devnull), missing: Set[str] | None = None
+    ) -> dict[str, Failure]:
+        """Makes the goals, and returns the failures by key.
+
+        `log` gets what plugins print. `missing` is what `announce` returned, if it was called.
+        """
+        if missing is not None and not missing:  # spares a second look at every stored file
+            self.graph.store.mark_used(self.graph.upstream(goals))
+            return {}
         self.pool.log = log
         executor: Executor = self.pool
         if self.site:
@@ -81,17 +92,20 @@ class Machine:
         return execute(self.graph, goals, executor, Progress(self.console))
 
     def run(self, tasks: Sequence[Task]) -> list[Output | Failure]:
+        """Runs a few tasks on the local machine, and returns how each ended."""
         outputs = [self.graph.add(task) for task in tasks]
         failures = execute(self.graph, outputs, self.pool, Progress(self.console))
         return [failures.get(output.key, output) for output in outputs]
 
     def announce(self, what: str, goals: Sequence[Output]) -> Set[str]:
         """Tells of the tasks that are still to do, and returns their keys."""
-        if not (todo := self.graph.missing(goals)):
+        todo = self.graph.missing(goals)
+        if not todo:
             self.console.print(f"{what} on {self.device}: all is cached.")
             return todo
         needs = estimate_cost(self.graph, goals, todo, self.jobs)
         free = shutil.disk_usage(self.cache).free
+        warning = " That may not be enough." if needs.size > free else ""
         minutes = math.ceil(needs.seconds / 60)
         time = f"{minutes} min" if minutes < 180 else f"{minutes / 60:,.0f} h"
         self.console.print(
@@ -99,14 +113,15 @@ class Machine:
         )
         self.console.print(
             f"A rough estimate: {time}, and {size_text(needs.size)} of disk for the cache, "
-            f"which has {size_text(free)} free." + " That may not be enough." * (needs.size > free)
+            f"which has {size_text(free)} free.{warning}"
         )
         return todo
 
     def _checked(self, ranks: int) -> int:
         if not 1 <= ranks <= MOST_RANKS:
             raise input_error(f"--ranks {ranks}: there may be 1 to {MOST_RANKS}")
-        if not self.site and 0 < (gpus := len(gpus_of(self.device))) < ranks:
+        gpus = 0 if self.site else len(gpus_of(self.device))
+        if 0 < gpus < ranks:
             raise input_error(f"--ranks {ranks}: each needs a GPU, and --device gives {gpus}")
         return ranks
 

@@ -1,20 +1,30 @@
 """An entry of the protocol, with all that has been found out about its plugin."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from vpbench.pipeline.tasks.inspection import Capabilities, Inspection
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
+from vpbench.plugins.options import RunnerOptions
 from vpbench.plugins.validation import Keys
 
 
-@dataclass
+@dataclass(frozen=True)
 class PluginConfig:
-    """A plugin as the protocol sets it up. `resolved` stays None if it has a problem.
+    """A plugin as the protocol sets it up. `Configurer` returns copies with more filled in.
 
-    `broken` says why an anonymizer cannot even be constructed, which fails its system alone.
-    `purifiers` come before an attacker, and `parts` are the purifiers that the options take.
-    `file_hashes` is by each path as written, and `weight_hashes` has those of its models' weights.
+    Attributes:
+        kind: a key of KINDS.
+        keys: where it stands in the protocol, which no other entry shares.
+        values: what is written there.
+        resolved: None until it is inspected, and if it has a problem.
+        file_hashes: by each path as written.
+        weight_hashes: of the weight files within its models' folders.
+        purifiers: those that come before an attacker.
+        parts: the purifiers that its options set up, by their entries as JSON.
+        gpu_analyses: the identities of its analyses that run on a GPU.
+        broken: why an anonymizer cannot even be constructed, which fails its system alone.
     """
 
     kind: str
@@ -24,25 +34,26 @@ class PluginConfig:
     inspection: Inspection = field(default_factory=Inspection)
     capabilities: Capabilities = field(default_factory=Capabilities)
     resolved: ResolvedPlugin | None = None
-    unchecked: ResolvedPlugin | None = (
-        None  # each check starts from this, so a second one keeps the key
-    )
-    file_hashes: dict[str, str] = field(default_factory=dict)
-    weight_hashes: list[str] = field(default_factory=list)
-    purifiers: list["PluginConfig"] = field(default_factory=list)
-    parts: dict[str, "PluginConfig"] = field(default_factory=dict)
+    file_hashes: Mapping[str, str] = field(default_factory=dict)
+    weight_hashes: tuple[str, ...] = ()
+    purifiers: tuple["PluginConfig", ...] = ()
+    parts: Mapping[str, "PluginConfig"] = field(default_factory=dict)
+    gpu_analyses: frozenset[str] = frozenset()
     broken: str = ""
 
     @property
     def encoders(self) -> list[str]:
+        """The protocol's encoders that it or its parts name."""
         own = [name for names in self.inspection.encoders.values() for name in names]
         return own + [name for part in self.parts.values() for name in part.encoders]
 
     @property
-    def runner(self) -> dict[str, Any]:
+    def runner(self) -> RunnerOptions:
+        """The options that the runner acts on."""
         return self.inspection.runner
 
 
 def purifier_config(value: str | dict[str, Any], keys: Keys) -> PluginConfig:
+    """A purifier that is written within another entry, as a name or as a mapping."""
     values = {"use": value} if isinstance(value, str) else value
     return PluginConfig("purifier", str(values.get("use")), keys, values)

@@ -15,6 +15,7 @@ from vpbench.protocol.yaml_text import check_version, parse_yaml
 
 
 def read_site(given: str | Path | None) -> Site:
+    """Reads the file of --site, else of $VPBENCH_SITE, else the user's own if there is one."""
     named = given or os.environ.get("VPBENCH_SITE")
     file = Path(named).expanduser() if named else user_config_path("vpbench") / "site.yaml"
     if not (named or file.exists()):

@@ -26,16 +26,26 @@ GUESSED_BYTES = 80_000  # for a second of speech
 
 
 @dataclass(frozen=True)
-class Declared:
-    """`identity` hashes an analysis's class, source, libraries, fields, and the files they name."""
+class DeclaredAnalysis:
+    """An analysis that an anonymizer declares.
+
+    Attributes:
+        identity: a hash of its class, code, libraries and fields, and the files that those name.
+        uses_gpu: as it declares it.
+        uses_torch: whether its code imports torch.
+    """
 
     identity: str
+    uses_gpu: bool | None
     uses_torch: bool
 
 
 @dataclass(frozen=True)
 class Analyse(Task):
-    """`owner` is any one of the anonymizers that declare the analysis, and no part of the key."""
+    """Runs one analysis on a shard.
+
+    `owner` is any one of the anonymizers that declare the analysis, and is no part of the key.
+    """
 
     analysis: str
     speech: Speech
@@ -48,19 +58,21 @@ class Analyse(Task):
     @property
     def resources(self) -> Resources:
         position = self.owner.factory.analyses.index(self.analysis) + 1
-        resources = self.owner.resources(
-            f"analysis {position} of", self.speech.seconds / GUESSED_SPEED
-        )
-        return replace(resources, gpu=self.gpu, size=self.speech.seconds * GUESSED_BYTES)
+        seconds = self.speech.seconds
+        verb = f"analysis {position} of"
+        owners = self.owner.resources(verb, seconds / GUESSED_SPEED, seconds * GUESSED_BYTES)
+        return replace(owners, gpu=self.gpu)
 
     def run(self, job: Job) -> None:
         owner = self.owner.plugin(Anonymizer, job)
         declared = (*owner.source_analyses, *owner.target_analyses)
         analysis = next(each for each in declared if each._features_key == self.analysis)
+        vars(analysis)["device"] = job.device
         store_features(job, self.owner, analysis, self.speech)
 
 
 def store_features(job: Job, resolved: ResolvedPlugin, source: HasFeatures, speech: Speech) -> None:
+    """Stores `source.features` of each clip, and the seconds that each took."""
     clips, work = speech.clips("any"), []
     with array_file(job.folder / FEATURES, len(clips)) as append:
         for clip in clips:
@@ -78,7 +90,9 @@ def analysis_seconds(speech: Speech) -> list[float]:
     return [sum(work[i] for work in each) for i in speech.positions]
 
 
-def declare(analysis: Analysis, factory: PluginFactory) -> Declared:
+def declare(analysis: Analysis, factory: PluginFactory) -> DeclaredAnalysis:
+    """Works out the identity of an analysis of the anonymizer that `factory` constructs."""
+
     def content(value: object) -> object:
         if not isinstance(value, Path):
             return value
@@ -95,6 +109,7 @@ def declare(analysis: Analysis, factory: PluginFactory) -> Declared:
     module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
     file, root = inspect.getfile(kind), factory.address.root
     source = read_source(Path(file), module, Path(root) if root else None)
-    code = (kind.__qualname__, source.files[file], sorted(source.files.values()), source.versions())
+    code = (kind.__qualname__, source.files[file], source.whole_hash, source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]
-    return Declared(digest(code, transform(fields, content)), "torch" in source.libraries)
+    identity = digest(code, transform(fields, content))
+    return DeclaredAnalysis(identity, analysis.uses_gpu, "torch" in source.libraries)

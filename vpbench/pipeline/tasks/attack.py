@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -10,20 +11,25 @@ from vpbench.arrays import Array
 from vpbench.csvfile import write_csv
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Job, Output, Resources, Task
-from vpbench.files import write_json
+from vpbench.files import read_json, write_json
 from vpbench.metrics.intervals import Estimate, eer_estimates
 from vpbench.pipeline.tasks.analysis import store_features
 from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
-from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, seed_globals
+from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, encoders_within, seed_globals
 from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.pipeline.tasks.speech import Shards
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
+from vpbench.plugins.evaluation_clips import encoders_see_their_own, evaluation_clip
 
 VALUES, ESTIMATES = "values.npy", "estimates.json"
+#: The hidden fields of evaluation clips that the attacker read. Each task passes them on.
+READS = "reads.json"
 
 
 @dataclass(frozen=True)
 class Features(ShardTask):
+    """Stores an encoder's frozen features, which all attackers share."""
+
     stage: ClassVar[str] = "features"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "encoding with"
@@ -36,13 +42,16 @@ class Features(ShardTask):
 
 @dataclass(frozen=True)
 class Embed(Task):
-    """It takes several shards, since most attackers are quick, and of many only a few are kept."""
+    """Stores an attacker's embeddings of evaluation speech.
+
+    It takes several shards, since most attackers are quick, and of many only a few are kept.
+    """
 
     resolved: ResolvedPlugin
     speech: Shards
 
     stage: ClassVar[str] = "embed"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     @property
     def resources(self) -> Resources:
@@ -51,20 +60,24 @@ class Embed(Task):
 
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
-        vectors = []
-        for clip in (clip for part in self.speech for clip in part.clips("any")):
-            with self.resolved.working_on(job, [clip]):
-                vectors.append(finite_array(attacker.embed(clip), "an embedding", 1))
-                if not vectors[-1].any():
-                    raise ContractError("returned an embedding of zeros, which has no direction")
-                if len(vectors[-1]) != len(vectors[0]):
-                    raise ContractError("returned embeddings of different sizes")
+        clips = [clip for part in self.speech for clip in part.clips("any")]
+        vectors, reads = [], set[str]()
+        with encoders_see_their_own(encoders_within(attacker), reads):
+            for clip in clips:
+                with self.resolved.working_on(job, [clip]):
+                    vector = attacker.embed(evaluation_clip(clip, attacker.knows, reads))
+                    vectors.append(finite_array(vector, "an embedding", 1))
+                    if not vectors[-1].any():
+                        raise ContractError("returned an embedding of zeros, with no direction")
+                    if len(vectors[-1]) != len(vectors[0]):
+                        raise ContractError("returned embeddings of different sizes")
         np.save(job.folder / VALUES, np.stack(vectors))
+        write_json(job.folder / READS, sorted(reads))
 
 
 @dataclass(frozen=True)
 class Score(Task):
-    """`enrol` and `trial` are the embeddings of those sides of `trials`, in order."""
+    """Stores a score for each trial. `enrol` and `trial` are the two sides' embeddings."""
 
     resolved: ResolvedPlugin
     trials: Trials
@@ -84,11 +97,15 @@ class Score(Task):
         enrolments = [enrol[places] for places in self.trials.models.values()]
         seed_globals(0)
         _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
+        _pass_on_reads(job, self.enrol + self.trial)
 
 
 @dataclass(frozen=True)
 class Fuse(Task):
-    """`scores` has each member's. `folds` has held-out trials, with each member's scores there."""
+    """Stores a fusion's score for each trial.
+
+    `scores` has each member's. `folds` has held-out trials, with each member's scores there.
+    """
 
     resolved: ResolvedPlugin
     trials: Trials
@@ -109,11 +126,12 @@ class Fuse(Task):
         seed_globals(0)
         fused = fusion.combine(np.column_stack(_values(self.scores)), held_out, is_target)
         _save_scores(job, fused, self.trials)
+        _pass_on_reads(job, self.scores)
 
 
 @dataclass(frozen=True)
 class SummariseScores(Task):
-    """The figures over `runs`, one for each attacker seed, and a readable score file of each."""
+    """The metrics over `runs`, one for each attacker seed, and a readable score file of each."""
 
     trials: Trials
     runs: tuple[Output, ...]
@@ -122,33 +140,40 @@ class SummariseScores(Task):
     version: ClassVar[int] = 3
 
     def run(self, job: Job) -> None:
+        from vpbench.metrics.privacy.scores import other_estimates  # SciPy would slow the driver
+
         runs = _values(self.runs)
-        models, ids = list(self.trials.models), [utterance.id for utterance in self.trials.trial]
-        labels = np.where(self.trials.is_target(), "target", "nontarget").tolist()
         for number, scores in enumerate(runs, 1):
-            rows = zip(self.trials.pairs().tolist(), scores.tolist(), labels, strict=True)
-            write_csv(
-                job.folder / f"{number}.csv",
-                ("enrol", "trial", "score", "label"),
-                ((models[i], ids[j], score, label) for (i, j), score, label in rows),
-            )
+            self._write_scores(job.folder / f"{number}.csv", scores)
         estimates = {"eer": eer_estimates(self.trials, runs)}
         if len(runs) > 1:
-            each = [eer_estimates(self.trials, [scores]) for scores in runs]
-            estimates["eer_sd"] = [
-                Estimate(
-                    e[0].group, float(np.std([x.value for x in e], ddof=1)), None, None, len(e)
-                )
-                for e in zip(*each, strict=True)
-            ]
-            for number, found in enumerate(each, 1):
-                estimates[f"eer_seed{number}"] = [replace(e, resamples=[]) for e in found]
-        from vpbench.metrics.privacy.scores import (
-            other_estimates,  # SciPy would slow the driver's start
-        )
-
+            estimates |= self._by_seed(runs)
         estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
+        _pass_on_reads(job, self.runs)
+
+    def _write_scores(self, file: Path, scores: Array) -> None:
+        models, ids = list(self.trials.models), [utterance.id for utterance in self.trials.trial]
+        labels = np.where(self.trials.is_target(), "target", "nontarget").tolist()
+        trials = zip(self.trials.pairs().tolist(), scores.tolist(), labels, strict=True)
+        rows = ((models[i], ids[j], score, label) for (i, j), score, label in trials)
+        write_csv(file, ("enrol", "trial", "score", "label"), rows)
+
+    def _by_seed(self, runs: Sequence[Array]) -> dict[str, list[Estimate]]:
+        """The standard deviation of the EER over the seeds, and each seed's own EER."""
+        each_seed = [eer_estimates(self.trials, [scores]) for scores in runs]
+        found: dict[str, list[Estimate]] = {"eer_sd": []}
+        for of_group in zip(*each_seed, strict=True):
+            deviation = float(np.std([estimate.value for estimate in of_group], ddof=1))
+            found["eer_sd"].append(Estimate(of_group[0].group, deviation, None, None, len(runs)))
+        for number, estimates in enumerate(each_seed, 1):
+            found[f"eer_seed{number}"] = [replace(each, resamples=[]) for each in estimates]
+        return found
+
+
+def _pass_on_reads(job: Job, inputs: Sequence[Output]) -> None:
+    reads = {name for output in inputs for name in read_json(output.folder / READS)}
+    write_json(job.folder / READS, sorted(reads))
 
 
 def _values(outputs: Sequence[Output]) -> list[Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
 from vpbench.engine.task import Job, Task
-from vpbench.files import read_json, sha256, write_json
+from vpbench.files import read_json, write_json
 from vpbench.pipeline.tasks.analysis import analysis_seconds
 from vpbench.pipeline.tasks.output_checks import finite_array, one_for_each
 from vpbench.pipeline.tasks.shard import ShardTask
@@ -27,7 +27,10 @@ FLAC_BYTES = 20_000  # for a second of speech
 
 @dataclass(frozen=True)
 class Anonymize(ShardTask):
-    """`seed` holds the protocol's seed, the system's name and which copy of the speech this is."""
+    """Stores a shard's anonymized audio, and a record of each utterance.
+
+    `seed` holds the protocol's seed, the system's name and which copy of the speech this is.
+    """
 
     role: str
     seed: tuple[int, str, int]
@@ -47,9 +50,8 @@ class Anonymize(ShardTask):
             pool = target_pool(self.targets)
             gender_of = {speaker: target.gender for speaker, target in pool.items()}
             for clip in clips:
-                clip.target = pool[
-                    self.policy.draw(gender_of, clip.utterance, self.role, self.seed)
-                ]
+                speaker = self.policy.draw(gender_of, clip.utterance, self.role, self.seed)
+                clip.target = pool[speaker]
         # A large shard can take hours with a slow method, so each finished batch outlives a kill.
         records, analysed = _finished(job.scratch), analysis_seconds(self.speech)
         for positions in self.speech.shard.batches(anonymizer.batch_size):
@@ -63,7 +65,7 @@ class Anonymize(ShardTask):
                 for i, output in zip(positions, outputs, strict=True):
                     records[i] = _store(job.scratch, i, clips[i], output)
                     records[i]["work"] = work + analysed[i]
-                    write_json(job.scratch / f"{i}.json", [records[i], _hash(job.scratch, i)])
+                    write_json(job.scratch / f"{i}.json", [records[i], _state(job.scratch, i)])
         for i in records:
             (job.scratch / f"{i}.flac").rename(job.folder / f"{i}.flac")
         write_json(job.folder / RECORDS, [records[i] for i in range(len(clips))])
@@ -71,6 +73,8 @@ class Anonymize(ShardTask):
 
 @dataclass(frozen=True)
 class Purify(ShardTask):
+    """Stores a shard's audio after one purifier."""
+
     role: str
     seed: tuple[int, ...]
 
@@ -100,15 +104,13 @@ class DescribeAudio(Task):
     version: ClassVar[int] = 1
 
     def run(self, job: Job) -> None:
-        found = [
-            (role, utterance, record)
-            for role, side in (("enrol", self.enrol), ("trial", self.trial))
-            for part in side
-            if part.audio
-            for utterance, record in zip(
-                part.shard.utterances, read_json(part.audio.folder / RECORDS), strict=True
-            )
-        ]
+        found = []
+        for role, side in (("enrol", self.enrol), ("trial", self.trial)):
+            for part in side:
+                assert part.audio
+                records = read_json(part.audio.folder / RECORDS)
+                for utterance, record in zip(part.shard.utterances, records, strict=True):
+                    found.append((role, utterance, record))
         columns = ("target", "seconds", "peak", "silent", "clipped")
         write_csv(
             job.folder / "table.csv",
@@ -125,17 +127,20 @@ def _finished(scratch: Path) -> dict[int, dict[str, object]]:
     records = {}
     for file in scratch.glob("[0-9]*.json"):
         with suppress(OSError, ValueError):
-            record, hashed = read_json(file)
-            if hashed == _hash(scratch, int(file.stem)):
+            record, state = read_json(file)
+            if state == _state(scratch, int(file.stem)):
                 records[int(file.stem)] = record
     return records
 
 
-def _hash(folder: Path, position: int) -> str:
-    return sha256(folder / f"{position}.flac")
+def _state(folder: Path, position: int) -> list[int]:
+    """The size and modification time of an utterance's audio, which any damage changes."""
+    stat = (folder / f"{position}.flac").stat()
+    return [stat.st_size, stat.st_mtime_ns]
 
 
 def _store(folder: Path, position: int, clip: Clip, output: object) -> dict[str, object]:
+    """Checks and writes what a plugin returned, and returns its record."""
     audio = finite_array(finite_array(output, "audio", 1).astype(np.float32), "audio")
     write_audio(folder / f"{position}.flac", audio)
     return {

@@ -11,12 +11,15 @@ from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, prepare_torch
 from vpbench.pipeline.tasks.speech import Speech, target_pool
 from vpbench.plugins.contracts import Fittable
 from vpbench.plugins.inputs import Training
+from vpbench.plugins.registry import KINDS
 
 LOG = "log.json"
 
 
 @dataclass(frozen=True)
 class Fit(Task):
+    """Runs a plugin's `fit`, and stores what it saved and logged."""
+
     resolved: ResolvedPlugin
     speech: tuple[Speech, ...]
     role: str
@@ -32,8 +35,7 @@ class Fit(Task):
     @property
     def resources(self) -> Resources:
         seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
-        if self.resolved.factory.address.kind in ("anonymizer", "purifier"):
-            seconds += 100
+        seconds += KINDS[self.resolved.factory.address.kind].fit_seconds
         resources = self.resolved.resources("fitting", seconds)
         return replace(resources, parallel=self.parallel and not resources.gpu, ranks=self.ranks)
 
@@ -48,12 +50,11 @@ class Fit(Task):
         plugin = self.resolved.build(job.device)  # never the one that is kept loaded
         assert isinstance(plugin, Fittable)
         log: list[dict[str, float]] = []
+        clips = []
+        for i, part in enumerate(self.speech):
+            clips += part.clips(self.role, (self.seed, i))
         training = Training(
-            clips=[
-                clip
-                for i, part in enumerate(self.speech)
-                for clip in part.clips(self.role, (self.seed, i))
-            ],
+            clips=clips,
             folder=job.folder / "state",
             scratch=job.scratch,
             seed=seed_of(self.seed) % 2**63,

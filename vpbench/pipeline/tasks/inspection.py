@@ -19,18 +19,21 @@ from pydantic_core import to_jsonable_python
 
 from vpbench.engine.task import Job, Resources, Task
 from vpbench.keys import Keyed, digest
-from vpbench.pipeline.tasks.analysis import Declared, declare
+from vpbench.pipeline.tasks.analysis import DeclaredAnalysis, declare
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
-from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion
+from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion, Plugin
+from vpbench.plugins.evaluation_clips import knows_errors
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.inputs import Data
 from vpbench.plugins.options import (
+    REQUIRED,
     SHORTEST_TIMEOUT,
     CommandLine,
     Inline,
     Option,
     PathPattern,
     Reference,
+    RunnerOptions,
     leaves,
     model_of,
     options_of,
@@ -38,7 +41,7 @@ from vpbench.plugins.options import (
     validate,
 )
 from vpbench.plugins.registry import Address, load
-from vpbench.plugins.source import Source
+from vpbench.plugins.source import Source, is_tool_code
 from vpbench.plugins.validation import Keys, findings
 from vpbench.problems import InputError, Problem, SourceLocation, input_error
 
@@ -46,11 +49,28 @@ ANSWER = "answer.json"
 
 
 class Inspection(BaseModel):
-    """`options` has the defaults filled in. From `paths` to `commands`, each is by option."""
+    """What importing a plugin and validating its options found.
+
+    Attributes:
+        errors: each bad option's keys and message.
+        options: its own, with the defaults filled in.
+        runner: the options that the runner acts on.
+        at_default: the options of both kinds that have their default values.
+        paths: by option, the paths as written.
+        hubs: the options whose path may be a hub id.
+        patterns: the options whose path may hold a *.
+        encoders: by option, the names of encoders.
+        parts: by option, the entries of purifiers, as JSON.
+        commands: by option, a program and its arguments.
+        libraries: the version of each library that it imports.
+        revision: the one that it declares, if any.
+        inherited: the modules of vpbench's public tools that define its base classes.
+    """
 
     errors: list[tuple[Keys, str]] = []
     options: dict[str, Any] = {}
-    runner: dict[str, Any] = {}
+    runner: RunnerOptions = RunnerOptions()
+    at_default: list[str] = []
     paths: dict[str, list[str]] = {}
     hubs: dict[str, Hub] = {}
     patterns: list[str] = []
@@ -58,13 +78,16 @@ class Inspection(BaseModel):
     parts: dict[str, list[str]] = {}
     commands: dict[str, list[str]] = {}
     libraries: dict[str, str] = {}
+    revision: int | None = None
+    inherited: tuple[str, ...] = ()
 
 
 class Capabilities(BaseModel):
-    """What the planner must know of a constructed plugin; see plugins/contracts.py."""
+    """What the planner must know of a constructed plugin. plugins/contracts.py explains each."""
 
     variant: str = ""
     files: list[Path] = []
+    uses_gpu: bool | None = None
     learns: bool = False
     parallel_fit: bool = False
     supports_ddp: bool = False
@@ -74,10 +97,11 @@ class Capabilities(BaseModel):
     changes_voice: bool = False
     covers_train: bool = True
     exports: str = ""
-    source_analyses: list[Declared] = []
-    target_analyses: list[Declared] = []
+    source_analyses: list[DeclaredAnalysis] = []
+    target_analyses: list[DeclaredAnalysis] = []
     fingerprints: list[str] = []
     has_features: bool = False
+    knows: list[str] = []
     trains_on: str = ""
     needs_targets: bool = False
     fuses: bool = False
@@ -99,7 +123,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     @property
     def resources(self) -> Resources:
@@ -109,27 +133,27 @@ class Inspect(Task):
     def run(self, job: Job) -> None:
         with job.step("", SHORTEST_TIMEOUT):
             options = import_options(self.address, self.source)
-        answer = Inspection(libraries=self.source.versions())
+        plugin = load(self.address)
+        inherited = _inherited_modules(plugin)
+        errors = []
         try:
             values = validate(options, self.options)
         except ValidationError as error:
-            answer.errors = list(findings(error, model_of(options), self.options, "option"))
+            errors = list(findings(error, model_of(options), self.options, "option"))
             values = self._good_values(options)
-        for name, value in values.items():
-            (answer.runner if options[name].runner else answer.options)[name] = _plain(value)
-            if paths := leaves(value, Path):
-                answer.paths[name] = list(map(str, paths))
-            if hub := _hub_in(options[name].annotation):
-                answer.hubs[name] = hub
-            if options[name].annotation == PathPattern:
-                answer.patterns.append(name)
-            if references := leaves(value, Reference):
-                answer.encoders[name] = [reference.name for reference in references]
-            if isinstance(value, CommandLine):
-                answer.commands[name] = list(value.words)
-            if parts := leaves(value, Inline):
-                answer.parts[name] = [part.text for part in parts]
-        (job.folder / ANSWER).write_text(answer.model_dump_json(), encoding="utf-8")
+        runner = {name: value for name, value in values.items() if options[name].runner}
+        answer = Inspection(
+            errors=errors,
+            options={name: _plain(value) for name, value in values.items() if name not in runner},
+            runner=RunnerOptions(**runner),
+            at_default=[name for name in values if _is_default(values[name], options[name])],
+            libraries=self.address.source(inherited).versions(),
+            revision=_declared_revision(plugin, options),
+            inherited=inherited,
+            **_references(values, options),
+        )
+        # Without the unset fields, so that `runner` still tells which keys this plugin takes.
+        (job.folder / ANSWER).write_text(answer.model_dump_json(exclude_unset=True), "utf-8")
 
     def _good_values(self, options: Mapping[str, Option]) -> dict[str, Any]:
         """So that a wrong path is reported together with a wrong number beside it."""
@@ -144,6 +168,8 @@ class Inspect(Task):
 
 @dataclass(frozen=True)
 class DataSplits(Keyed):
+    """The protocol's utterances as a task's field, hashed once for all the plugins."""
+
     data: Data
 
     is_plain: ClassVar[bool] = True
@@ -157,14 +183,14 @@ class DataSplits(Keyed):
 
 @dataclass(frozen=True)
 class Check(Task):
-    """Constructs a plugin and lets it object to the data, unless the data has faults itself."""
+    """Constructs a plugin and lets it object to the data, unless the data has errors itself."""
 
     resolved: ResolvedPlugin
     splits: DataSplits | None
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
 
     @property
     def resources(self) -> Resources:
@@ -178,37 +204,43 @@ class Check(Task):
                 files = list(plugin.files())
             except ValueError as error:
                 raise input_error(str(error)) from None
-        if self.splits and (objections := plugin.check(data)):
+        objections = []
+        if isinstance(plugin, Attacker | Encoder):
+            objections += knows_errors(plugin.knows)
+        if self.splits:
+            objections += plugin.check(data) or ()
+        if objections:
             raise InputError(*map(Problem, objections))
-        capabilities = Capabilities(
-            variant=plugin.variant, files=files, fuses=isinstance(plugin, Fusion)
-        )
-        if isinstance(plugin, Fittable):
-            capabilities.learns, capabilities.parallel_fit = plugin.learns, plugin.parallel_fit
-            capabilities.supports_ddp = plugin.supports_ddp
-        if isinstance(plugin, Anonymizer):
-            capabilities.converts, capabilities.names_targets = (
-                plugin.converts,
-                plugin.names_targets,
-            )
-            capabilities.fits_on_targets = plugin.converts and plugin.fits_on_targets
-            declared = plugin.changes_voice
-            has_targets = plugin.converts or plugin.names_targets
-            capabilities.changes_voice = has_targets if declared is None else declared
-            capabilities.exports, capabilities.fingerprints = (
-                plugin.exports,
-                list(plugin.fingerprints),
-            )
-            factory = self.resolved.factory
-            capabilities.source_analyses = [declare(a, factory) for a in plugin.source_analyses]
-            capabilities.target_analyses = [declare(a, factory) for a in plugin.target_analyses]
-            capabilities.covers_train = not data.train or plugin.covers(data.train)
-        if isinstance(plugin, Encoder):
-            capabilities.has_features = plugin.has_features
-        if isinstance(plugin, Attacker):
-            capabilities.trains_on = plugin.trains_on if plugin.learns else ""
-            capabilities.needs_targets = plugin.needs_targets
+        capabilities = self._capabilities(plugin, data)
+        capabilities.files = list(map(Path, files))
         (job.folder / ANSWER).write_text(capabilities.model_dump_json(), encoding="utf-8")
+
+    def _capabilities(self, plugin: Plugin, data: Data) -> Capabilities:
+        found = Capabilities(variant=plugin.variant, fuses=isinstance(plugin, Fusion))
+        if plugin.uses_gpu is not None:
+            found.uses_gpu = bool(plugin.uses_gpu)
+        if isinstance(plugin, Fittable):
+            found.learns, found.parallel_fit = plugin.learns, plugin.parallel_fit
+            found.supports_ddp = plugin.supports_ddp
+        if isinstance(plugin, Anonymizer):
+            found.converts, found.names_targets = plugin.converts, plugin.names_targets
+            found.fits_on_targets = plugin.converts and plugin.fits_on_targets
+            found.changes_voice = plugin.converts or plugin.names_targets
+            if plugin.changes_voice is not None:
+                found.changes_voice = plugin.changes_voice
+            found.exports, found.fingerprints = plugin.exports, list(plugin.fingerprints)
+            factory = self.resolved.factory
+            found.source_analyses = [declare(each, factory) for each in plugin.source_analyses]
+            found.target_analyses = [declare(each, factory) for each in plugin.target_analyses]
+            found.covers_train = not data.train or plugin.covers(data.train)
+        if isinstance(plugin, Attacker | Encoder):
+            found.knows = sorted(plugin.knows or ())
+        if isinstance(plugin, Encoder):
+            found.has_features = plugin.has_features
+        if isinstance(plugin, Attacker):
+            found.trains_on = plugin.trains_on if plugin.learns else ""
+            found.needs_targets = plugin.needs_targets
+        return found
 
 
 def import_options(address: Address, source: Source) -> dict[str, Option]:
@@ -231,7 +263,50 @@ def import_options(address: Address, source: Source) -> dict[str, Option]:
     return options
 
 
+def _inherited_modules(plugin: object) -> tuple[str, ...]:
+    bases = plugin.__mro__ if isinstance(plugin, type) else ()
+    return tuple(base.__module__ for base in bases if is_tool_code(base.__module__))
+
+
+def _declared_revision(plugin: object, options: Mapping[str, Option]) -> int | None:
+    """Not a base class's, and not an option of that name, such as a model's revision on a hub."""
+    revision = getattr(plugin, "__dict__", {}).get("revision")
+    return revision if type(revision) is int and "revision" not in options else None
+
+
+def _is_default(value: object, option: Option) -> bool:
+    return option.default is not REQUIRED and bool(_plain(value) == _plain(option.default))
+
+
+def _references(values: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    """The fields of an Inspection that list what the options refer to."""
+    paths, hubs, patterns, encoders, commands, parts = {}, {}, [], {}, {}, {}
+    for name, value in values.items():
+        if found := leaves(value, Path):
+            paths[name] = list(map(str, found))
+        if hub := _hub_in(options[name].annotation):
+            hubs[name] = hub
+        if options[name].annotation == PathPattern:
+            patterns.append(name)
+        if references := leaves(value, Reference):
+            encoders[name] = [reference.name for reference in references]
+        if isinstance(value, CommandLine):
+            commands[name] = list(value.words)
+        if purifiers := leaves(value, Inline):
+            parts[name] = [purifier.text for purifier in purifiers]
+    return {
+        "paths": paths,
+        "hubs": hubs,
+        "patterns": patterns,
+        "encoders": encoders,
+        "commands": commands,
+        "parts": parts,
+    }
+
+
 def _plain(value: object) -> Any:
+    """An option's value as JSON."""
+
     def leaf(item: object) -> object:
         if isinstance(item, BaseModel):  # its plugin may fill what is unset from a preset
             return item.model_dump(exclude_unset=True)

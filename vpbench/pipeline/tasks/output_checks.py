@@ -11,10 +11,11 @@ T = TypeVar("T")
 
 
 class ContractError(Exception):
-    pass
+    """A plugin returned something that its base class does not allow."""
 
 
 def finite_array(value: object, what: str, dimensions: int | None = None) -> Array:
+    """`value` as an array of finite floats. `what` names it in the message."""
     if value is None:
         raise ContractError(f"returned nothing instead of {what}")
     if hasattr(value, "detach"):  # a torch tensor
@@ -33,6 +34,7 @@ def finite_array(value: object, what: str, dimensions: int | None = None) -> Arr
 
 
 def one_for_each(results: Sequence[T], inputs: Sized) -> Sequence[T]:
+    """`results`, if there are as many as `inputs`."""
     if results is None or len(results) != len(inputs):
         count = "no" if results is None else len(results)
         raise ContractError(f"returned {count} results for {len(inputs)} inputs")

@@ -14,6 +14,7 @@ Work = Callable[[Job], None]
 
 
 def in_ranks(work: Work, job: Job, ranks: int) -> None:
+    """Runs `work` in that many processes, which torch.distributed joins."""
     from torch.multiprocessing.spawn import ProcessRaisedException, start_processes
 
     done = multiprocessing.get_context("spawn").RawValue("d")

@@ -1,9 +1,8 @@
-"""A configured plugin as a value that tasks can hold, and how a worker brings it to life."""
+"""A configured plugin as a value that tasks can hold, and how a worker constructs it."""
 
 import importlib
 import random
 import sys
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
 
 from vpbench.engine.task import Job, Output, Resources
 from vpbench.keys import Keyed
@@ -23,6 +23,7 @@ from vpbench.plugins.options import (
     Inline,
     Reference,
     default_timeout,
+    leaves,
     options_of,
     transform,
     validate,
@@ -30,19 +31,26 @@ from vpbench.plugins.options import (
 from vpbench.plugins.registry import KINDS, Address, load
 from vpbench.plugins.source import Source
 
-KEPT_LOADED = 3
-MOST_NAMED = 8
+MOST_NAMED = 8  # utterances in a failure's message
 
 P = TypeVar("P", bound=Plugin)
-_loaded: OrderedDict[tuple[str, str], Plugin] = OrderedDict()
+# The plugins that this process used last, by their key and device.
+_loaded: LRUCache[tuple[str, str], Plugin] = LRUCache(maxsize=3)
 
 
 @dataclass(frozen=True)
 class PluginFactory:
-    """How to construct a plugin here. `paths` maps each path as written to where it was found.
+    """All that is needed to construct a plugin on this machine. None of it is in a cache key.
 
-    `folder` is that of the protocol. `fingerprints` are an encoder's; see plugins/marks.py.
-    `analyses` has the identity of each that an anonymizer declares, and `hashes` each path's.
+    Attributes:
+        name: in the protocol.
+        options: as the protocol gives them.
+        paths: where each path, as written, was found.
+        timeout: seconds for one call, if not the default.
+        folder: that of the protocol.
+        fingerprints: an encoder's; see plugins/fingerprints.py.
+        analyses: the identity of each analysis that an anonymizer declares.
+        hashes: of the content of each path.
     """
 
     name: str
@@ -59,9 +67,14 @@ class PluginFactory:
 
 @dataclass(frozen=True)
 class ResolvedPlugin(Keyed):
-    """`identity` hashes the source, libraries, options and files. `state` is the fit's output.
+    """A plugin with its options, as a task holds it.
 
-    `encoders` and `parts` are the encoders and the purifiers that its options take.
+    Attributes:
+        identity: a hash of its code, libraries, options and files.
+        gpu: whether it runs on a GPU.
+        encoders: the encoders that its options name.
+        parts: the purifiers that its options set up.
+        state: the output of its fit, once that is planned.
     """
 
     identity: str
@@ -72,7 +85,9 @@ class ResolvedPlugin(Keyed):
     state: Output | None = None
 
     def resources(self, verb: str, seconds: float, size: float = 0) -> Resources:
-        label, gpu = f"{verb} {self.factory.name}", any(resolved.gpu for resolved in self._family)
+        """What a task needs that runs this plugin, for about `seconds` and `size` bytes."""
+        gpu = any(member.gpu for member in self._family)
+        label = f"{verb} {self.factory.name}"
         return Resources(label, seconds, gpu, isolation=self._isolation, size=size)
 
     @contextmanager
@@ -88,50 +103,36 @@ class ResolvedPlugin(Keyed):
             yield
 
     def loading(self, job: Job) -> AbstractContextManager[None]:
+        """Names the step and sets its time limit while the plugin is constructed."""
         return job.step("loading", max(2 * SHORTEST_TIMEOUT, self.factory.timeout or 0))
 
     def plugin(self, kind: type[P], job: Job) -> P:
-        """The plugin, kept in this process for its next shard."""
+        """The constructed plugin, which this process keeps for its next shard."""
         key = (self.key, job.device)
         if key not in _loaded:
             with self.loading(job):
                 _loaded[key] = self.build(job.device)
-        _loaded.move_to_end(key)
-        while len(_loaded) > KEPT_LOADED:
-            _loaded.popitem(last=False)
         plugin = _loaded[key]
         assert isinstance(plugin, kind)
         prepare_torch(job.threads)
         return plugin
 
     def build(self, device: str) -> Plugin:
+        """Constructs the plugin anew, and loads its fit."""
         factory = self.factory
         if not factory.source.unchanged():
             raise RuntimeError(f"the source of {factory.name} changed during the run; run again")
         if "torch" in factory.source.libraries:
             importlib.import_module("torch")  # so that it is seeded, also if imported on first use
-
-        def resolve(value: object) -> object:
-            if isinstance(value, Reference):
-                return self.encoders[value.name].build(device)
-            if isinstance(value, CommandLine):
-                return CommandLine(value.words, factory.folder)
-            if isinstance(value, Inline):
-                return self.parts[value.text].build(device)
-            return factory.paths[str(value)] if isinstance(value, Path) else value
-
         target = load(factory.address)
-        options = options_of(factory.address.kind, target)
-        values = {
-            name: transform(value, resolve)
-            for name, value in validate(options, factory.options).items()
-            if not options[name].runner
-        }
+        values = self._arguments(target, device)
         seed_globals(0)
         wrapper: Any = KINDS[factory.address.kind].wrapper
         plugin: Plugin = target(**values) if isinstance(target, type) else wrapper(target, values)
-        # Not plain assignment, so that a plugin may be a frozen dataclass.
+
+        # Set through vars, so that a plugin may be a frozen dataclass.
         vars(plugin)["device"] = device if self.gpu else "cpu"
+        vars(plugin)["_given_encoders"] = leaves(values, Encoder)
         if isinstance(plugin, Encoder):
             vars(plugin).update(
                 _features_key=self.identity,
@@ -141,25 +142,59 @@ class ResolvedPlugin(Keyed):
         if isinstance(plugin, Anonymizer):
             declared = (*plugin.source_analyses, *plugin.target_analyses)
             for analysis, identity in zip(declared, factory.analyses, strict=False):
-                vars(analysis).update(_features_key=identity, device=plugin.device)
+                own_device = "cpu" if analysis.uses_gpu is False else plugin.device
+                vars(analysis).update(_features_key=identity, device=own_device)
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
         return plugin
 
+    def _arguments(self, target: object, device: str) -> dict[str, Any]:
+        """Its options as the plugin takes them, with encoders and purifiers constructed."""
+        factory = self.factory
+
+        def resolve(value: object) -> object:
+            if isinstance(value, Reference):
+                return self.encoders[value.name].build(device)
+            if isinstance(value, Inline):
+                return self.parts[value.text].build(device)
+            if isinstance(value, CommandLine):
+                return CommandLine(value.words, factory.folder)
+            if isinstance(value, Path):
+                return factory.paths[str(value)]
+            return value
+
+        options = options_of(factory.address.kind, target)
+        values = validate(options, factory.options)
+        own = {name: value for name, value in values.items() if not options[name].runner}
+        return {name: transform(value, resolve) for name, value in own.items()}
+
     @cached_property
     def _isolation(self) -> str:
         """Loose files from two folders may both import a `model.py`, so they share no process."""
-        roots = sorted({resolved.factory.address.root or "" for resolved in self._family} - {""})
-        address = self.factory.address
-        return ":".join(roots + ([] if address.module else [address.file]))
+        roots = sorted({member.factory.address.root or "" for member in self._family} - {""})
+        if not self.factory.address.module:
+            roots.append(self.factory.address.file)
+        return ":".join(roots)
 
     @cached_property
     def _family(self) -> list["ResolvedPlugin"]:
-        held = (*self.encoders.values(), *self.parts.values())
-        return [self, *(resolved for member in held for resolved in member._family)]
+        """Itself, and the encoders and purifiers within it at any depth."""
+        family = [self]
+        for member in (*self.encoders.values(), *self.parts.values()):
+            family += member._family
+        return family
+
+
+def encoders_within(plugin: Plugin) -> list[Encoder]:
+    """The encoders that `build` gave to a plugin, and those that it gave to them."""
+    found = []
+    for encoder in vars(plugin)["_given_encoders"]:
+        found += [encoder, *encoders_within(encoder)]
+    return found
 
 
 def seed_globals(seed: int) -> None:
+    """Seeds the global random generators of Python, NumPy and torch."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
     if torch := sys.modules.get("torch"):

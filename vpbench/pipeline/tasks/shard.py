@@ -10,6 +10,8 @@ from vpbench.pipeline.tasks.speech import Speech
 
 @dataclass(frozen=True)
 class ShardTask(Task):
+    """A task that puts one shard of speech through one plugin."""
+
     resolved: ResolvedPlugin
     speech: Speech
 

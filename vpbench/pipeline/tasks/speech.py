@@ -20,6 +20,8 @@ RECORDS, FEATURES = "records.json", "features.safetensors"
 
 @dataclass(frozen=True)
 class Shard(Keyed):
+    """The utterances that one task works on."""
+
     utterances: tuple[Utterance, ...]
 
     is_plain: ClassVar[bool] = True
@@ -29,7 +31,7 @@ class Shard(Keyed):
         return sum(utterance.seconds for utterance in self.utterances)
 
     def batches(self, size: int, by_length: bool = False) -> Iterator[list[int]]:
-        """Positions. No batch spans two groups, so none depends on the size of the set."""
+        """The positions in each batch. None spans two groups, so none depends on the set's size."""
         for group in _groups(self.utterances):
             order = sorted(group, key=lambda i: self.utterances[i].seconds if by_length else i)
             yield from (order[start : start + size] for start in range(0, len(order), size))
@@ -47,7 +49,13 @@ class Kept(Keyed):
 
 @dataclass(frozen=True)
 class Speech(Keyed):
-    """`audio` is None for the original recordings. `features` is by the encoder's identity."""
+    """A shard at one point of the pipeline.
+
+    Attributes:
+        audio: the output that holds its changed audio, or None for the original recordings.
+        features: the outputs that hold its features, by the identity of the encoder or analysis.
+        kept: narrows it to some of the utterances.
+    """
 
     shard: Shard
     audio: Output | None = None
@@ -63,6 +71,7 @@ class Speech(Keyed):
         return (self.kept or self.shard).seconds
 
     def clips(self, role: str, seed: object = None) -> list[Clip]:
+        """The clips to hand to a plugin. Each one's `rng` derives from `seed`."""
         records = read_json(self.audio.folder / RECORDS) if self.audio else None
         clips = []
         for i in self.positions:
@@ -71,6 +80,7 @@ class Speech(Keyed):
             clip._stored = {key: (f.folder / FEATURES, str(i)) for key, f in self.features.items()}
             if self.audio and records:
                 clip._path = self.audio.folder / f"{i}.flac"
+                clip._seconds = records[i]["seconds"]
                 if records[i]["target"] is not None:
                     clip.target = Target(records[i]["target"], records[i]["target_gender"])
             clips.append(clip)
@@ -81,7 +91,7 @@ Shards = tuple[Speech, ...]
 
 
 def shards(utterances: Sequence[Utterance]) -> Shards:
-    """Cut by the utterances alone, so that no setting of the machine changes a batch."""
+    """Cuts a set into shards by its utterances alone, so that no setting changes a batch."""
     starts, size = [group.start for group in _groups(utterances)], 1
     while len(starts) > size * MOST_SHARDS and size < MOST_GROUPS:
         size *= 2
@@ -90,6 +100,7 @@ def shards(utterances: Sequence[Utterance]) -> Shards:
 
 
 def _groups(utterances: Sequence[Utterance]) -> list[range]:
+    """Runs of at most GROUP_UTTERANCES and GROUP_SECONDS."""
     starts: list[int] = []
     seconds = 0.0
     for i, utterance in enumerate(utterances):
@@ -108,8 +119,13 @@ class Selection:
         self.kept: dict[str, Kept] = {}
 
     def of(self, speech: Iterable[Speech]) -> Shards:
-        parts = ((part, self._kept(part.shard)) for part in speech)
-        return tuple(Speech(p.shard, p.audio, p.features, k) for p, k in parts if k.positions)
+        """The shards that hold any of the utterances, narrowed to those."""
+        narrowed = []
+        for part in speech:
+            kept = self._kept(part.shard)
+            if kept.positions:
+                narrowed.append(Speech(part.shard, part.audio, part.features, kept))
+        return tuple(narrowed)
 
     def _kept(self, shard: Shard) -> Kept:
         if shard.key not in self.kept:
@@ -119,6 +135,7 @@ class Selection:
 
 
 def target_pool(speech: Iterable[Speech]) -> dict[str, Target]:
+    """Each target speaker with their clips, by id."""
     clips = [clip for part in speech for clip in part.clips("target")]
     return {
         speaker: Target(speaker, gender, [c for c in clips if c.utterance.speaker == speaker])

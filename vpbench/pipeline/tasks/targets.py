@@ -12,7 +12,12 @@ RULES = ("random", "same-gender", "opposite-gender")
 
 @dataclass(frozen=True)
 class TargetPolicy:
-    """`rule` is one of RULES, or a speaker. `level` is "utterance" or "speaker"."""
+    """How a converter's targets are drawn.
+
+    Attributes:
+        rule: one of RULES, or a speaker.
+        level: "utterance" or "speaker": for each of which a target is drawn.
+    """
 
     rule: str
     level: str
@@ -20,6 +25,7 @@ class TargetPolicy:
     def draw(
         self, pool: Mapping[str, str | None], utterance: Utterance, role: str, seed: object
     ) -> str:
+        """The target for one utterance. `pool` has each target speaker's gender."""
         # With one target for each training speaker, the attacker would learn targets for sources.
         by_speaker = self.level == "speaker" and role != "train"
         options = candidates(self.rule, pool, utterance.gender)
@@ -28,6 +34,7 @@ class TargetPolicy:
 
 
 def candidates(rule: str, pool: Mapping[str, str | None], gender: str | None) -> list[str]:
+    """The targets that the rule allows for a source of that gender."""
     if rule not in RULES:
         return [rule] if rule in pool else []
     if rule == "random":
@@ -37,6 +44,7 @@ def candidates(rule: str, pool: Mapping[str, str | None], gender: str | None) ->
 
 
 def targets_error(rule: str, targets: Sequence[Utterance], sources: Sequence[Utterance]) -> str:
+    """Why the rule cannot give every source a target, or "" if it can."""
     pool = genders(targets)
     if rule not in RULES and rule not in pool:
         return f"{rule!r} is no rule and no target speaker.{suggestion(rule, [*RULES, *pool])}"

@@ -1,4 +1,4 @@
-"""The figures of an attacker's training, with intervals that resample the training speakers."""
+"""The metrics of an attacker's training, with intervals that resample the training speakers."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

@@ -1,4 +1,4 @@
-"""The tasks of a utility metric: a record for each utterance, and the figures from those."""
+"""The tasks of a utility metric: a record for each utterance, and the values from those."""
 
 import math
 from collections import Counter, defaultdict
@@ -28,8 +28,9 @@ ARRAYS = "arrays.safetensors"
 
 @dataclass(frozen=True)
 class Measure(ShardTask):
-    """Stores [count, total] for a figure, {"missing": reason} for none, and text as it is.
+    """Runs a utility metric on a shard.
 
+    A record has [count, total] for a number, {"missing": reason} for none, and text as it is.
     Arrays are kept apart, stacked by name.
     """
 
@@ -62,6 +63,8 @@ class Measure(ShardTask):
 
 @dataclass(frozen=True)
 class SummariseMeasures(Task):
+    """A utility metric's values on an evaluation set, and a table of its records."""
+
     resolved: ResolvedPlugin
     shards: tuple[Shard, ...]
     measures: tuple[Output, ...]
@@ -105,7 +108,7 @@ class SummariseMeasures(Task):
     def _summarised(
         self, job: Job, utterances: Sequence[Utterance]
     ) -> Iterator[tuple[str, str, float | Missing, int]]:
-        """Name, group, value and count of each figure that the metric makes of its arrays."""
+        """Name, group, value and count of each value that the metric makes of its arrays."""
         files = [output.folder / ARRAYS for output in self.measures]
         if not any(map(Path.exists, files)):
             return

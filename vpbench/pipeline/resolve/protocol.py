@@ -1,0 +1,146 @@
+"""The second step of a run: loads a protocol's data and checks its plugins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from vpbench.data.utterance import Utterance
+from vpbench.pipeline.resolve.configure import Configs, Configurer
+from vpbench.pipeline.resolve.consistency import check_data_needs, check_references
+from vpbench.pipeline.resolve.machine import Machine
+from vpbench.pipeline.resolve.plugin_config import PluginConfig
+from vpbench.pipeline.resolve.setup import Setup
+from vpbench.pipeline.tasks.inspection import DataSplits
+from vpbench.plugins.inputs import Data
+from vpbench.plugins.registry import KINDS
+from vpbench.problems import Problem, Problems, suggestion
+from vpbench.protocol.corpus import Corpus, load_corpus
+from vpbench.protocol.loading import LoadedProtocol
+from vpbench.protocol.schema import CONTROL, name_error
+
+Section = dict[str, PluginConfig]
+
+
+def resolve_protocol(
+    protocol: LoadedProtocol, only: Sequence[str], machine: Machine, problems: Problems
+) -> Setup:
+    """Raises InputError with all problems, the earlier ones included.
+
+    Args:
+        protocol: as it was loaded.
+        only: the systems to keep, or none for all.
+        machine: runs the checks of the plugins.
+        problems: those found so far.
+    """
+    document = protocol.document
+    systems = _systems(protocol, only, problems)
+    encoders, attackers = _section(protocol, "encoder"), _section(protocol, "attacker")
+    utility = _section(protocol, "utility metric")
+    judges = [*attackers.values(), *utility.values()]
+    for config in (*_section(protocol, "anonymizer").values(), *encoders.values(), *judges):
+        if error := name_error(config.name):
+            problems.add(error, document.location(*config.keys))
+
+    problems_before = len(problems)
+    corpus = load_corpus(document, machine.cache, problems)
+    data = _data(corpus) if corpus.evals and len(problems) == problems_before else None
+    if not protocol.settings.data.get("eval") and not problems:
+        problems.add("`data.eval` names no evaluation set", document.location("data"))
+    if not judges and not problems:
+        message = "there is nothing to measure: add `attackers` or `utility`"
+        problems.add(message, document.location())
+
+    configurer = Configurer(document, encoders, machine, problems)
+    inspected = configurer.inspect([*encoders.values(), *judges, *systems.values()])
+    splits = DataSplits(data) if data else None
+    encoders = configurer.check_encoders(_updated(encoders, inspected), splits)
+    checked = configurer.check([inspected[judge.keys] for judge in judges], encoders, splits)
+    attackers, utility = _updated(attackers, checked), _updated(utility, checked)
+    setup = Setup(protocol, corpus, encoders, {}, attackers, utility)
+
+    # The systems come last, since the attackers decide whether they get the training speech.
+    if data and not any(map(setup.needs_anonymized_train, attackers.values())):
+        data = replace(data, train=())
+        splits = DataSplits(data)
+    checked = configurer.check(_updated(systems, inspected).values(), encoders, splits)
+    setup = replace(setup, systems=_updated(systems, checked))
+
+    check_data_needs(setup, [*data.enrol, *data.trial, *data.train] if data else None, problems)
+    check_references(setup, not only, problems)
+    _raise_in_order(problems)
+    return setup
+
+
+def resolve_one_system(
+    protocol: LoadedProtocol,
+    system: str,
+    recordings: Sequence[Utterance],
+    machine: Machine,
+    problems: Problems,
+) -> Setup:
+    """The same for `vpbench anonymize`. It loads no more than that system needs."""
+    systems, all_encoders = _systems(protocol, [system], problems), _section(protocol, "encoder")
+    configurer = Configurer(protocol.document, all_encoders, machine, problems)
+    systems = _updated(systems, configurer.inspect(systems.values()))
+    encoders: Section = {}
+    users = systems
+    while users:
+        named = {name for user in users.values() for name in user.encoders} - encoders.keys()
+        users = {name: config for name, config in all_encoders.items() if name in named}
+        users = _updated(users, configurer.inspect(users.values()))
+        encoders |= users
+
+    # First without data, to learn which data they need.
+    encoders = configurer.check_encoders(encoders, None)
+    checked = configurer.check(systems.values(), encoders, None)
+    capabilities = [config.capabilities for config in (*encoders.values(), *checked.values())]
+    converts = any(each.converts for each in capabilities)
+    corpus = Corpus()
+    if converts or any(each.learns for each in capabilities):
+        parts = ("train", "fit", "targets") if converts else ("train", "fit")
+        corpus = load_corpus(protocol.document, machine.cache, problems, parts)
+    setup = Setup(protocol, corpus, encoders, _updated(systems, checked))
+    check_data_needs(setup, None if problems else recordings, problems)
+    if not problems:
+        splits = DataSplits(Data(fit=corpus.fit, targets=corpus.targets, trial=recordings))
+        checked = configurer.check(systems.values(), encoders, splits)
+    _raise_in_order(problems)
+    return replace(setup, systems=_updated(systems, checked))
+
+
+def _section(protocol: LoadedProtocol, kind: str) -> Section:
+    section = KINDS[kind].group
+    entries = getattr(protocol.settings, section)
+    return {name: PluginConfig(kind, name, (section, name), entries[name]) for name in entries}
+
+
+def _systems(protocol: LoadedProtocol, only: Sequence[str], problems: Problems) -> Section:
+    systems = _section(protocol, "anonymizer")
+    if systems.pop(CONTROL, None):
+        problems.add(
+            f"{CONTROL!r} is the unprotected control, which is always there; pick another name",
+            protocol.document.location("anonymizers", CONTROL),
+        )
+    known = [CONTROL, *systems]
+    for name in only:
+        if name not in known:
+            problems.add(f"the protocol has no system {name!r}.{suggestion(name, known)}")
+    return {name: config for name, config in systems.items() if not only or name in only}
+
+
+def _updated(section: Mapping[str, PluginConfig], configs: Configs) -> Section:
+    return {name: configs[config.keys] for name, config in section.items()}
+
+
+def _data(corpus: Corpus) -> Data:
+    enrol = [utterance for trials in corpus.evals.values() for utterance in trials.enrol]
+    trial = [utterance for trials in corpus.evals.values() for utterance in trials.trial]
+    return Data(corpus.train, corpus.fit, corpus.targets, enrol, trial)
+
+
+def _raise_in_order(problems: Problems) -> None:
+    def position(problem: Problem) -> tuple[str, int]:
+        location = problem.location
+        return (location.file, location.line or 0) if location else ("", 0)
+
+    problems.sort(key=position)
+    problems.raise_any()

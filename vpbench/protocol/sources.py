@@ -1,0 +1,133 @@
+"""Loads one source of a protocol, such as `data.train`, in any of the layouts that we read."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vpbench.data.folder import read_folder
+from vpbench.data.inventory import keep_only, keep_range, read_ids, take_inventory
+from vpbench.data.kaldi import read_kaldi
+from vpbench.data.lhotse import read_lhotse
+from vpbench.data.librispeech import read_librispeech
+from vpbench.data.locations import Locator, with_audio_in
+from vpbench.data.manifest import read_manifest
+from vpbench.data.transcripts import with_transcripts
+from vpbench.data.utterance import Listed, Utterance
+from vpbench.plugins.validation import Keys
+from vpbench.problems import Problems, SourceLocation, abridged, input_error, join_names, suggestion
+from vpbench.protocol.document import Document
+from vpbench.protocol.schema import Source, as_list, parse
+
+READERS: dict[str, Callable[[Path, Collection[str] | None, Locator], list[Listed]]] = {
+    "librispeech": lambda path, only, locator: read_librispeech(path, only),
+    "kaldi": lambda path, only, locator: read_kaldi(path, locator),
+    "manifest": lambda path, only, locator: read_manifest(path, *locator.roots),
+    "lhotse": lambda path, only, locator: read_lhotse(path, locator),
+    "folder": lambda path, only, locator: read_folder(path),
+}
+
+
+@dataclass(frozen=True)
+class LoadedSource:
+    """A source's utterances, and the `trials` files of its Kaldi directories if all have one."""
+
+    utterances: tuple[Utterance, ...] = ()
+    trial_lists: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Files:
+    """What a source's keys name on disk. `only` has the ids to keep, each with its line."""
+
+    kind: str = ""
+    paths: list[Path] = field(default_factory=list)
+    only: dict[str, SourceLocation] | None = None
+    transcripts: Path | None = None
+    audio: Path | None = None
+
+    def in_each_kaldi_folder(self, name: str) -> list[Path]:
+        files = [folder / name for folder in self.paths]
+        return files if self.kind == "kaldi" and all(map(Path.is_file, files)) else []
+
+
+def load_source(document: Document, keys: Keys, cache: Path, problems: Problems) -> LoadedSource:
+    """Loads the source at `keys`. If it has errors, those go to `problems` and it is empty."""
+    problems_before = len(problems)
+    source = parse(Source, document, keys, problems)
+    kinds = [kind for kind in READERS if getattr(source, kind) is not None]
+    # Where a key is unknown, it may be the kind misspelt, and one message is enough.
+    if len(kinds) > 1 or (not kinds and len(problems) == problems_before):
+        message = f"a source needs exactly one of: {join_names(READERS)}"
+        problems.add(message, document.location(*keys))
+    files = _find_files(source, kinds, document, keys, problems)
+    if not files.paths or len(problems) > problems_before:
+        return LoadedSource()
+    with problems.collect(document.location(*keys)):
+        enrolment_lists = files.in_each_kaldi_folder("enrolls")
+        if files.only is None and keys[-1] == "enrol" and enrolment_lists:
+            files.only = {}
+            for file in enrolment_lists:
+                files.only |= read_ids(file)
+        utterances = _read(source, files, document, keys, cache, problems)
+        return LoadedSource(utterances, list(map(str, files.in_each_kaldi_folder("trials"))))
+    return LoadedSource()
+
+
+def _find_files(
+    source: Source, kinds: Sequence[str], document: Document, keys: Keys, problems: Problems
+) -> _Files:
+    files = _Files()
+    for kind in kinds:
+        files.kind = kind
+        for written in as_list(getattr(source, kind)):
+            with problems.collect():
+                files.paths.append(document.find(written, *keys, kind))
+    if source.only is not None:
+        with problems.collect(document.location(*keys, "only")):
+            files.only = read_ids(document.find(source.only, *keys, "only"))
+    if source.transcripts is not None:
+        with problems.collect():
+            files.transcripts = document.find(source.transcripts, *keys, "transcripts")
+    if source.audio is not None:
+        with problems.collect():
+            files.audio = document.find(source.audio, *keys, "audio")
+    return files
+
+
+def _read(
+    source: Source, files: _Files, document: Document, keys: Keys, cache: Path, problems: Problems
+) -> tuple[Utterance, ...]:
+    outputs = cache / "commands" if document.allow_commands else None
+    locator = Locator((document.data,) if document.data else (), outputs)
+    name = join_names(map(str, files.paths))
+    listed = []
+    for path in files.paths:
+        listed += READERS[files.kind](path, files.only, locator)
+    if source.split is not None:
+        splits = {item.split for item in listed if item.split}
+        listed = [item for item in listed if _plain(item.split or "") == _plain(source.split)]
+        if not listed:
+            message = f"{name} has no split {source.split!r}.{suggestion(source.split, splits)}"
+            raise input_error(message, document.location(*keys, "split"))
+    unknown_ids = Problems()
+    if files.only is not None:
+        listed = keep_only(listed, files.only, name, unknown_ids)
+    problems += abridged(unknown_ids)
+    if files.transcripts:
+        listed = with_transcripts(listed, files.transcripts)
+    if not listed and not unknown_ids:
+        raise input_error(f"no utterances were found in {name}")
+    kept = keep_range(listed, source.skip, source.first)
+    if listed and not kept:
+        message = f"no speaker has more than {source.skip} utterances"
+        raise input_error(message, document.location(*keys, "skip"))
+    if files.audio:
+        kept = with_audio_in(kept, files.audio)
+    utterances = take_inventory(kept, cache)
+    return () if unknown_ids else utterances
+
+
+def _plain(keyword: str) -> str:
+    """A row whose split is typed `Trial.` must not drop out unnoticed."""
+    return unicodedata.normalize("NFKC", keyword).casefold().strip(". ")
