@@ -8,8 +8,14 @@ from test_revisions import PINS, pin_of
 
 import vpbench
 from conftest import ROOT
+from vpbench.engine import device
+from vpbench.pipeline.plan.system_plan import plan_run
+from vpbench.pipeline.resolve.machine import Machine
+from vpbench.pipeline.resolve.protocol import resolve_protocol
 from vpbench.plugins.fingerprints import setup_fingerprints
 from vpbench.plugins.source import read_source
+from vpbench.problems import Problems
+from vpbench.protocol.loading import load_protocol
 
 ATTACKER = '''\
 """An attacker."""
@@ -135,7 +141,8 @@ def test_a_subclass_does_not_inherit_a_revision_and_a_function_may_declare_one(p
     project.write(
         "mine.py",
         ATTACKER.replace("# options", "revision = 4")
-        + "class Changed(Mine): pass\n@vpbench.with_revision(7)\ndef f(audio, original): return 1.0",
+        + "class Changed(Mine): pass\n"
+        + "@vpbench.with_revision(7)\ndef f(audio, original): return 1.0",
     )
     project.extend(attackers={"lazy": {"use": "mine.py:Changed"}}, utility={"f": "mine.py:f"}).run()
     run = json.loads((project.out / "run.json").read_text())
@@ -181,3 +188,47 @@ def test_an_encoder_with_a_new_option_keeps_its_fingerprint_while_that_is_at_its
     assert fingerprints(["new"], layer=2, new=False).isdisjoint(
         fingerprints(["layer", "new"], layer=0, new=False)
     )
+
+
+ON_GPU = """\
+from dataclasses import dataclass
+import vpbench
+
+def plain(audio): return audio
+
+@dataclass
+class Onnx(vpbench.Analysis):
+    uses_gpu = True
+
+@dataclass
+class Declares(vpbench.Anonymizer):
+    uses_gpu: bool | None = None
+    source_analyses = [Onnx()]
+"""
+
+
+def test_a_gpu_goes_to_the_plugins_that_declare_it_and_else_to_those_that_import_torch(
+    project, monkeypatch
+):
+    monkeypatch.setattr(device, "count_gpus", lambda: 1)
+    project.write("gpu.py", ON_GPU)
+    project.write("torched.py", ON_GPU + "def later(): import torch")
+    command = {"use": "command", "args": ["cp", "{input}", "{output}"]}
+    systems = {
+        "plain": ("gpu.py:plain", False),
+        "torch": ("torched.py:plain", True),
+        "yes": ({"use": "gpu.py:Declares", "uses_gpu": True}, True),
+        "no": ({"use": "torched.py:Declares", "uses_gpu": False}, False),
+        "command": (command, False),
+        "command-gpu": (command | {"uses_gpu": True}, True),
+    }
+    project.extend(anonymizers={name: entry for name, (entry, _) in systems.items()})
+    problems = Problems()
+    with Machine(project.cache, "cuda", 1, True, problems) as machine:
+        loaded = load_protocol(project.protocol, (), None, False, problems)
+        plan_run(resolve_protocol(loaded, (), machine, problems), machine)
+    gpu = {task.resources.label: task.resources.gpu for task in machine.graph.tasks.values()}
+    assert {name: gpu[f"anonymizing with {name}"] for name in systems} == {
+        name: expected for name, (_, expected) in systems.items()
+    }
+    assert gpu["analysis 1 of no"] and not gpu["attacking with lazy"]

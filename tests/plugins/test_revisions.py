@@ -40,8 +40,8 @@ def pin_of(module, package=None):
 @pytest.mark.parametrize("module", MODULES)
 def test_the_code_of_a_public_module_is_the_one_that_its_revision_was_decided_for(module):
     assert pin_of(module) == json.loads(PINS.read_text())[module], (
-        f"The code of {module} has changed. If any result changes with it, raise {module}.REVISION, "
-        "so that older runs are not ranked with new ones. Then run "
+        f"The code of {module} has changed. If any result changes with it, "
+        f"raise {module}.REVISION, so that older runs are not ranked with new ones. Then run "
         "`python tests/plugins/test_revisions.py`."
     )
 
