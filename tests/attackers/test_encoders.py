@@ -14,6 +14,7 @@ from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 from transformers import AutoModel, WavLMConfig, WavLMModel
 
 from conftest import demo_clips, training_in
+from stand_ins import save_speechbrain
 from vpbench import Clip, Data, Recipe, Utterance
 from vpbench.data.audio import write_audio
 from vpbench.dsp.spectra import at_standard_level, mel_filters
@@ -30,34 +31,12 @@ from vpbench_attackers.encoders.ssl import SSL
 from vpbench_attackers.encoders.whisper_stats import WhisperStats
 
 BRIEF = Recipe(epochs=1, batch=8, chunk_seconds=1.5)
-HYPERPARAMS = """\
-pretrained_path: someone/not-on-this-disk
-compute_features: !new:speechbrain.lobes.features.Fbank {n_mels: 80}
-mean_var_norm: !new:speechbrain.processing.features.InputNormalization
-    {norm_type: sentence, std_norm: False}
-embedding_model: !new:speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN
-    {input_size: 80, channels: [16, 16, 16, 16, 48], lin_neurons: 24}
-classifier: !new:torch.nn.Identity
-modules:
-    compute_features: !ref <compute_features>
-    mean_var_norm: !ref <mean_var_norm>
-    embedding_model: !ref <embedding_model>
-    classifier: !ref <classifier>
-pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
-    loadables: {embedding_model: !ref <embedding_model>}
-    paths: {embedding_model: !ref <pretrained_path>/embedding_model.ckpt}
-"""
 
 
 @pytest.fixture(scope="module")
 def speechbrain_model(tmp_path_factory):
     """Random weights, in the layout of the published speaker models."""
-    folder = tmp_path_factory.mktemp("speechbrain")
-    (folder / "hyperparams.yaml").write_text(HYPERPARAMS)
-    torch.manual_seed(0)
-    model = ECAPA_TDNN(80, channels=[16, 16, 16, 16, 48], lin_neurons=24)
-    torch.save(model.state_dict(), folder / "embedding_model.ckpt")
-    return folder
+    return save_speechbrain(tmp_path_factory.mktemp("speechbrain"))
 
 
 @pytest.fixture(scope="module", params=["stats", "ge2e", "frozen", "tuned", "ecapa", "ssl"])

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from vpbench.plugins.evaluation_clips import SHOWN_IF_UNDECLARED
 from vpbench.run_folder.metadata import RunMetadata
-
-#: The hidden fields that a plugin sees if it does not declare `knows`. The others are withheld.
-SEEN_WITHOUT_DECLARING = ("id", "gender", "text", "session")
 
 
 def knowledge_notes(metadata: RunMetadata, attackers: Iterable[str]) -> list[str]:
@@ -19,8 +17,8 @@ def knowledge_notes(metadata: RunMetadata, attackers: Iterable[str]) -> list[str
 
 def undeclared_reads(attacker: str, fields: Sequence[str]) -> str:
     """Says which hidden fields an attacker read without declaring them, and what it got."""
-    seen = [field for field in fields if field in SEEN_WITHOUT_DECLARING]
-    withheld = [field for field in fields if field not in SEEN_WITHOUT_DECLARING]
+    seen = [field for field in fields if field in SHOWN_IF_UNDECLARED]
+    withheld = [field for field in fields if field not in SHOWN_IF_UNDECLARED]
     deeds = []
     if seen:
         deeds.append(f"read the evaluation utterances' {_listed(seen)}")

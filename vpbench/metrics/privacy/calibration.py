@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
+from vpbench.dsp.calibration import llrs_of_bins
 from vpbench.metrics.privacy.eer import Reals
 
 #: Each ZEBRA tag, and the base-10 LLR below which the worst disclosure earns it.
@@ -92,7 +93,7 @@ def zebra_dece(pooled: Counts) -> float:
 
 def zebra_worst_log10(counts: Counts) -> float:
     """Returns ZEBRA's worst disclosure: the strongest evidence of any trial, as a base-10 LLR."""
-    return float(np.abs(finite_llrs(counts)).max()) / math.log(10)
+    return float(np.abs(llrs_of_bins(counts.targets, counts.nontargets)).max()) / math.log(10)
 
 
 def zebra_tag(worst_log10: float) -> str:
@@ -100,24 +101,6 @@ def zebra_tag(worst_log10: float) -> str:
     if worst_log10 == 0:
         return "0"
     return next(tag for tag, limit in ZEBRA_TAGS.items() if worst_log10 < limit)
-
-
-def finite_llrs(counts: Counts) -> Reals:
-    """Returns each bin's calibrated LLR.
-
-    A target and a non-target are added at each end (Laplace's rule), so that none is infinite.
-    """
-    if len(counts.targets) == 1:  # equal scores tell nothing, whatever is added
-        return np.zeros(1)
-    padded = Counts(
-        np.pad(counts.targets, 1, constant_values=1),
-        np.pad(counts.nontargets, 1, constant_values=1),
-    )
-    starts = padded.blocks()
-    pooled = padded.merged(starts)
-    ratios = pooled.targets / pooled.nontargets * counts.nontargets.sum() / counts.targets.sum()
-    block_sizes = np.diff(starts, append=len(padded.targets))
-    return np.repeat(np.log(ratios), block_sizes)[1:-1]
 
 
 def _llrs_for_the_truth(pooled: Counts) -> list[tuple[Reals, Reals]]:
