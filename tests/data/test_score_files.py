@@ -83,7 +83,7 @@ def test_ordinary_variants_give_the_same_figures(tmp_path, scores, trials):
         (CLEAN.encode("latin-1"), None, "s.txt:16: this is not UTF-8"),
         (CLEAN.replace("\n", "\r").encode("latin-1"), None, "s.txt:16: this is not UTF-8"),
         (PLAIN.encode("utf-16-le").replace(b"\xe9", b"e"), None, "s.txt:1: this is not UTF-8"),
-        ('a,x,1,target\n"b,x,2,target\nc",x,0,nontarget', None, "s.txt:2: a quote is misplaced"),
+        ('a,x,1,target\n"b,x,2,target\nc",x,0,nontarget', None, "s.txt:2: expected `enrol trial"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, scores, trials, message):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from vpbench.data.text import raw_lines, split_fields
+from vpbench.data.text import raw_lines
 from vpbench.problems import SourceLocation, input_error
 
 #: A line number, and that row's cells without the spaces around them. Empty rows are left out.
@@ -17,7 +17,7 @@ def read_table(path: Path) -> Iterator[Row]:
     first, lines = _peek(raw_lines(path))
     delimiter = max(",;\t", key=first.count)
     if delimiter != "\t":
-        yield from _csv_rows(path, lines, delimiter, multiline=True)
+        yield from _csv_rows(path, lines, delimiter)
         return
     # Common Voice's sentences open quotes that they never close, so a tab always separates.
     for number, line in enumerate(lines, 1):
@@ -29,42 +29,34 @@ def read_table(path: Path) -> Iterator[Row]:
 def read_list(path: Path) -> Iterator[Row]:
     """Yields the rows of a list of trials or scores, which has three columns or more."""
     first, lines = _peek(raw_lines(path))
-    if delimiter := _list_delimiter(first):
-        for number, cells in _csv_rows(path, map(str.strip, lines), delimiter):
-            if len(cells) < 3:  # white space separates this line
-                cells = delimiter.join(cells).split()
-            while not cells[-1]:
+    delimiter = _list_delimiter(first)
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if delimiter not in line or line.count(delimiter) < 2:
+            cells = line.split()
+        else:
+            if '"' in line:  # csv.reader is slower, and a list may have millions of lines
+                written = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            else:
+                written = line.split(delimiter)
+            cells = list(map(str.strip, written))
+            if delimiter == "\t":  # several may line a column up
+                cells = list(filter(None, cells))
+            while cells and not cells[-1]:
                 cells.pop()
-            yield number, cells
-        return
-    for number, line in enumerate(lines, 1):
-        if '"' in line and line.strip().count("\t") >= 2:
-            for _, cells in _csv_rows(path, [line.strip()], "\t", first_line=number):
-                yield number, list(filter(None, cells))
-        elif cells := split_fields(line, 3):
+        if cells:
             yield number, cells
 
 
-def _csv_rows(
-    path: Path,
-    lines: Iterable[str],
-    delimiter: str,
-    *,
-    multiline: bool = False,
-    first_line: int = 1,
-) -> Iterator[Row]:
-    """An open quote must not swallow rows: it ends on its line, or else quoting is strict."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=multiline)
-    number = first_line
+def _csv_rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """A quoted cell may span lines, so quoting is strict: an open quote must not swallow rows."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
     try:
         for written in reader:
-            following = first_line + reader.line_num
-            if following > number + 1 and not multiline:
-                raise csv.Error("it is not closed on this line")
             cells = list(map(str.strip, written))
             if any(cells):
                 yield number, cells
-            number = following
+            number = reader.line_num + 1
     except csv.Error as error:
         location = SourceLocation(str(path), number)
         raise input_error(f"a quote is misplaced: {error}", location) from None
@@ -80,7 +72,7 @@ def _peek(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
     return "", iter(())
 
 
-def _list_delimiter(line: str) -> str | None:
+def _list_delimiter(line: str) -> str:
     """A semicolon or comma counts only if it also separates the last word: ids may hold them."""
     words = line.split()
     for delimiter in ";,":
@@ -88,7 +80,7 @@ def _list_delimiter(line: str) -> str | None:
             continue
         if delimiter in words[-1] or words[-2].endswith(delimiter):
             return delimiter
-    return None
+    return "\t"
 
 
 def _unquoted(cell: str) -> str:
