@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py DATA [STAGE ...]
 
-DATA is the folder that holds LibriSpeech/. Use an idle machine. docs/performance.md explains the
-rows. The exit status is 1 if an answer differs, whatever the times are.
+DATA is the folder that holds LibriSpeech/. Use an idle machine. docs/results/performance.md
+explains the rows. The exit status is 1 if an answer differs, whatever the times are.
 """
 
 import argparse

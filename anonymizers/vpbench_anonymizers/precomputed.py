@@ -25,6 +25,7 @@ class Precomputed(Anonymizer):
     targets: Path | None = None
 
     revision = 1
+    can_be_run = False
 
     @property
     def names_targets(self) -> bool:

@@ -18,6 +18,8 @@ from vpbench.pipeline.execute import Execution
 from vpbench.pipeline.plan.system_plan import SystemPlan
 from vpbench.pipeline.tasks.attack import ESTIMATES, READS
 from vpbench.pipeline.tasks.fit import LOG
+from vpbench.ranking.selection import interval_of_lowest
+from vpbench.ranking.verdict import DatasetResults
 from vpbench.run_folder.metadata import AudioMetadata, ResultRow, RunMetadata
 from vpbench.run_folder.paths import file_name, path_of
 
@@ -54,7 +56,7 @@ def gather(execution: Execution) -> Gathered:
             _add_fit(run, system, plan.fit, plan.exports)
         audio = {name: each for name, each in plan.audio.items() if execution.succeeded(each)}
         real_time_factor = _add_audio(run, system, audio)
-        for names, output in plan.attacks.items():
+        for names, output in (*plan.attacks.items(), *plan.pooled_attacks):
             if execution.succeeded(output):
                 _add_attack(run, system, *names, output)
         for attacker, output in plan.validation.items():
@@ -66,11 +68,25 @@ def gather(execution: Execution) -> Gathered:
         for stage, (tasks, seconds) in _stage_times(execution.graph, plan).items():
             rtf = real_time_factor if stage == "anonymize" else None
             timings.append((system, stage, tasks, round(seconds, 2), rtf, execution.device))
+    _add_verdict_intervals(run)
     header = ("system", "stage", "tasks", "seconds", "rtf", "device")
     run.files["timings.csv"] = csv_text(header, timings)
     rows = (list(vars(row).values()) for row in run.figures)
     run.files["results.csv"] = csv_text(list(ResultRow.__annotations__), rows)
     return run
+
+
+def _add_verdict_intervals(run: Gathered) -> None:
+    for dataset in run.metadata.evals:
+        results = DatasetResults(run.metadata, run.figures, dataset)
+        for system, metadata in run.metadata.systems.items():
+            for group in (results.group, *results.pool_groups().values()):
+                rows = [attack.eer for attack in results.attacks(system, group=group)]
+                if rows and all(row in run.resamples for row in rows):
+                    eers, resamples = [row.value for row in rows], [run.resamples[r] for r in rows]
+                    low, high = interval_of_lowest(eers, resamples)
+                    by_group = metadata.intervals.setdefault(dataset, {})
+                    by_group[group] = (round(low, 4), round(high, 4))
 
 
 def _add_audio(run: Gathered, system: str, outputs: Mapping[str, Output]) -> float | None:

@@ -4,6 +4,8 @@ import platform
 from collections.abc import Sequence
 from importlib import metadata
 
+import numpy as np
+
 import vpbench
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance, genders
@@ -12,6 +14,7 @@ from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.plugins.fingerprints import SPEAKER, speaker_fingerprint
 from vpbench.protocol.schema import CONTROL
+from vpbench.protocol.suites import complete_suite
 from vpbench.run_folder.metadata import (
     AttackerMetadata,
     EvalMetadata,
@@ -32,6 +35,7 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
         name=protocol.name,
         note=protocol.note,
         protocol=protocol.model_dump(exclude={"extends"}),
+        suite=complete_suite(setup.protocol.document.values),
         ranking=protocol.ranking,
         tables=dict(setup.protocol.tables),
         device=device,
@@ -80,6 +84,11 @@ def _attacker(setup: Setup, config: PluginConfig) -> AttackerMetadata:
         purifiers=list(map(_plugin, config.purifiers)),
         members=[member.name for member in members if member is not config],
         knows=sorted({name for each in listeners for name in each.capabilities.knows}),
+        is_floor=config.capabilities.is_floor,
+        train_systems={
+            name: None if name == CONTROL else _plugin(setup.anonymizer(name))
+            for name in config.runner.train_systems
+        },
     )
 
 
@@ -102,7 +111,22 @@ def _system(setup: Setup, name: str) -> SystemMetadata:
         },
         failures=[config.broken] if config.broken else [],
         not_applicable=not_applicable,
+        not_run_by=[] if setup.can_be_run(name) else [a.name for a in attackers if _runs_it(a)],
     )
+
+
+def _runs_it(attacker: PluginConfig) -> bool:
+    """Whether it anonymizes speech itself, beyond the one copy of the training speech."""
+    copies = [each.runner.copies for each in (attacker, *attacker.purifiers)]
+    return attacker.runner.enrol_copies > 0 or max(copies) > 1
+
+
+def _across_genders(trials: Trials) -> int:
+    gender_of = genders(trials.enrol + trials.trial)
+    enrolled, tried = trials.pairs()[~trials.is_target()].T
+    enrol_genders = np.array([gender_of[speaker] or "?" for speaker in trials.speakers])
+    trial_genders = np.array([gender_of[each.speaker] or "unknown" for each in trials.trial])
+    return int((enrol_genders[enrolled] != trial_genders[tried]).sum())
 
 
 def _speakers(utterances: Sequence[Utterance]) -> set[str]:
@@ -136,4 +160,5 @@ def _eval(trials: Trials) -> EvalMetadata:
         nontarget_trials=int((~is_target).sum()),
         on_both_sides=_on_both_sides(trials),
         hash=trials.key,
+        across_genders=0 if trials.rule == "same-gender" else _across_genders(trials),
     )

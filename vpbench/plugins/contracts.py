@@ -1,5 +1,6 @@
 """The base class of each kind of plugin: what it must define, and what the runner promises it."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,14 +107,14 @@ class Fittable(Plugin):
 
 
 class Analysis:
-    """Costly work on one utterance, which is done once for all the anonymizers that declare it.
+    """Costly work on one utterance, which is done once for all the plugins that declare it.
 
     Make it a dataclass. Two are the same if their class, code and fields are.
     `clip.features(analysis)` gives the result.
 
     Attributes:
         uses_gpu: whether it gets a GPU where the run has one. With None, it gets one if its code
-            imports torch and its anonymizer gets one.
+            imports torch and its plugin gets one.
         device: "cpu" or a CUDA device. The runner sets it.
     """
 
@@ -143,6 +144,8 @@ class Anonymizer(Fittable):
         batch_size: the most clips that `anonymize_batch` gets at once.
         source_analyses: computed ahead for the speech to anonymize and to fit on.
         target_analyses: computed ahead for the speech of the target speakers.
+        can_be_run: False if it only hands over audio that was made elsewhere, so that an attacker
+            cannot run it with draws of its own. The report says so.
     """
 
     converts: bool = False
@@ -152,6 +155,7 @@ class Anonymizer(Fittable):
     batch_size: int = 1
     source_analyses: Sequence[Analysis] = ()
     target_analyses: Sequence[Analysis] = ()
+    can_be_run: ClassVar[bool] = True
 
     @property
     def names_targets(self) -> bool:
@@ -253,6 +257,9 @@ class Attacker(Fittable):
         trains_on: the speech that `fit` gets. With "anonymized" it is fitted for each system, and
             its encoders arrive unfitted, for it to fit. With "original" it is fitted once.
         needs_targets: whether it applies only to systems that draw target speakers.
+        is_floor: whether it measures what the corpus gives away whatever the voice, as the words
+            do. Its result is shown beside the ranking, and is no part of it.
+        analyses: computed ahead for all the speech that it hears, and shared with other attackers.
         knows: the fields of an evaluation clip that it is given beyond the audio, from "id",
             "speaker", "gender", "text", "session", "seconds", "path" and "target". The report
             names them. With (), the id is opaque, `seconds` is that of the audio that it hears, and
@@ -262,6 +269,8 @@ class Attacker(Fittable):
 
     trains_on: ClassVar[Literal["original", "anonymized"]] = "anonymized"
     needs_targets: ClassVar[bool] = False
+    is_floor: ClassVar[bool] = False
+    analyses: Sequence[Analysis] = ()
     knows: Sequence[str] | None = None
 
     def embed(self, clip: Clip) -> Array:
@@ -271,6 +280,14 @@ class Attacker(Fittable):
             clip: an enrolment or trial utterance.
         """
         raise NotImplementedError(f"{type(self).__name__} must define embed")
+
+    def pool(self, embeddings: Array) -> Array:
+        """Returns one embedding for several trial utterances of a speaker. By default their mean.
+
+        Args:
+            embeddings: [utterances, size].
+        """
+        return np.asarray(embeddings.mean(axis=0))
 
     def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
         """Returns a score for each pair, which is higher if both are the same speaker.
@@ -359,14 +376,21 @@ class Missing:
 Measures = Mapping[str, float | Ratio | Missing | str | Array]
 
 
-class UtilityMetric(Plugin):
+class UtilityMetric(Fittable):
     """A measure of what anonymized speech is still good for. Define `measure`.
+
+    One that defines `fit` and `load` is fitted once, on the original speech of `data.train`.
 
     Attributes:
         batch_size: the most clips that `measure_batch` gets at once.
     """
 
     batch_size: int = 1
+
+    @property
+    def learns(self) -> bool:
+        """Whether the runner calls `fit` first. By default, whether it has a `fit(training)`."""
+        return super().learns and len(inspect.signature(self.fit).parameters) == 1
 
     def measure(self, clip: Clip, original: Clip) -> Measures:
         """Returns the values for one trial utterance, by the name of each metric.
@@ -396,3 +420,16 @@ class UtilityMetric(Plugin):
             arrays: each array of `measure`, stacked with a row for each utterance.
         """
         raise NotImplementedError(f"{type(self).__name__} measures arrays, so it must summarise")
+
+
+def analyses_of(plugin: Plugin) -> list[Analysis]:
+    """All the analyses that a plugin declares, those of source speech first."""
+    if isinstance(plugin, Anonymizer):
+        return [*plugin.source_analyses, *plugin.target_analyses]
+    return attacker_analyses(plugin) if isinstance(plugin, Attacker) else []
+
+
+def attacker_analyses(attacker: Attacker) -> list[Analysis]:
+    """Its `analyses`, unless it has an attribute of that name for a purpose of its own."""
+    declared = attacker.analyses if isinstance(attacker.analyses, list | tuple) else ()
+    return [each for each in declared if isinstance(each, Analysis)]

@@ -96,6 +96,7 @@ def evaluation_clip(clip: Clip, knows: Sequence[str] | None, reads: set[str]) ->
         clip.target if "target" in shown else None,
         _seed=clip._seed,
         _stored=clip._stored,
+        system=clip.system,
         _whole=clip,
         _reads=reads if knows is None else None,
     )

@@ -1,6 +1,6 @@
 """What the runner hands to plugins."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,7 @@ class Clip:
             an evaluation clip, and gets "any".
         target: the target speaker. It is set for a converter, and in the training speech of an
             attacker of one.
+        system: the name of the anonymizer that the audio went through, or "original".
     """
 
     utterance: Utterance
@@ -57,6 +58,7 @@ class Clip:
     _seed: int = 0
     _stored: Mapping[str, tuple[Path, str]] = field(default_factory=dict)
     _seconds: float | None = None
+    system: str = field(default="original", kw_only=True)
 
     @property
     def audio(self) -> Audio:
@@ -90,6 +92,15 @@ class Clip:
         file, name = self._stored[encoder._features_key]
         with safe_open(file, "numpy") as tensors:
             return np.asarray(tensors.get_tensor(name))
+
+    def transcript(self, recogniser: HasFeatures) -> str:
+        """Returns the words that a recogniser hears in the audio.
+
+        Args:
+            recogniser: an `Analysis` whose features are the Unicode code points of its transcript,
+                as floats. Since features cannot be empty, it may add spaces at either end.
+        """
+        return "".join(chr(int(code)) for code in self.features(recogniser)).strip()
 
 
 @dataclass(frozen=True)
@@ -134,3 +145,9 @@ class Training:
     originals: Sequence[Clip] = ()
     log: Callable[..., None] = lambda **figures: None
     progress: Callable[[float], None] = lambda share: None
+
+    def pairs(self) -> Iterator[tuple[Clip, Clip]]:
+        """Yields each of `clips` after its original, as (clear, anonymized)."""
+        originals = {clip.utterance.id: clip for clip in self.originals}
+        for clip in self.clips:
+            yield originals[clip.utterance.id], clip

@@ -88,6 +88,8 @@ class RunnerOptions(BaseModel):
     purify: list[str | dict[str, Any]] = []
     repeats: Count = 1
     copies: Count = 1
+    enrol_copies: Annotated[int, Field(ge=0, le=100)] = 0
+    train_systems: list[str] = []
     attackers: Annotated[list[str], Field(min_length=2)] = []
     folds: Annotated[int, Field(ge=1, le=4)] = 4
     datasets: Annotated[list[str], Field(min_length=1)] | None = None
@@ -97,7 +99,7 @@ class RunnerOptions(BaseModel):
 
 RUNNER_KEYS: dict[type, tuple[str, ...]] = {
     object: ("timeout",),
-    Attacker: ("purify", "repeats", "copies"),
+    Attacker: ("purify", "repeats", "copies", "enrol_copies", "train_systems"),
     Fusion: ("repeats", "attackers", "folds"),
     UtilityMetric: ("datasets",),
 }

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vpbench.data.pooled_trials import PooledTrials, pool_trials
 from vpbench.data.trial_lists import read_trials
 from vpbench.data.trials import RULES, Trials, generate_trials
 from vpbench.data.utterance import Utterance, genders
@@ -21,7 +22,8 @@ PARTS = ("train", "fit", "targets", "eval")
 class Corpus:
     """The utterances that a protocol's `data` names, and the trials of each evaluation set.
 
-    `overlaps` describes each sharing of speakers that `allow_overlap` let through.
+    `overlaps` describes each sharing of speakers that `allow_overlap` let through. `pools` has each
+    evaluation set's trials with several utterances.
     """
 
     train: Utterances = ()
@@ -29,6 +31,7 @@ class Corpus:
     targets: Utterances = ()
     evals: Mapping[str, Trials] = field(default_factory=dict)
     overlaps: Sequence[str] = ()
+    pools: Mapping[str, Sequence[PooledTrials]] = field(default_factory=dict)
 
 
 def load_corpus(
@@ -42,13 +45,17 @@ def load_corpus(
     for name in ("train", "fit", "targets"):
         if name in parts and getattr(section, name) is not None:
             sets[name] = load_source(document, ("data", name), cache, problems).utterances
-    evals = {}
+    evals, pools = {}, {}
     if "eval" in parts:
         for name in section.eval:
-            if trials := _load_trials(document, name, cache, problems):
-                evals[name] = trials
+            trials, sizes = _load_trials(document, name, cache, problems)
+            if trials is None:
+                continue
+            evals[name] = trials
+            with problems.collect(document.location("data", "eval", name, "pool")):
+                pools[name] = [pool_trials(trials, size) for size in sorted(set(sizes))]
     train = sets.get("train", ())
-    corpus = Corpus(train, sets.get("fit", train), sets.get("targets", ()), evals)
+    corpus = Corpus(train, sets.get("fit", train), sets.get("targets", ()), evals, pools=pools)
     overlaps = _overlaps(corpus)
     if not section.allow_overlap:
         advice = "Use other speakers, or set data.allow_overlap to run with a flag"
@@ -57,7 +64,10 @@ def load_corpus(
     return replace(corpus, overlaps=overlaps)
 
 
-def _load_trials(document: Document, name: str, cache: Path, problems: Problems) -> Trials | None:
+def _load_trials(
+    document: Document, name: str, cache: Path, problems: Problems
+) -> tuple[Trials | None, list[int]]:
+    """An evaluation set's trials, or None if they have errors, and its `pool`."""
     keys = ("data", "eval", name)
     problems_before = len(problems)
     if error := name_error(name):
@@ -76,12 +86,12 @@ def _load_trials(document: Document, name: str, cache: Path, problems: Problems)
         both = (*enrol.utterances, *trial.utterances)
         rule = _trial_rule(written, both, document, (*keys, "trials"))
         if not (enrol.utterances and trial.utterances):
-            return None
+            return None, []
         _require_one_gender_each(enrol.utterances, trial.utterances)
         if isinstance(rule, list):
-            return read_trials(enrol.utterances, trial.utterances, *rule)
-        return generate_trials(enrol.utterances, trial.utterances, rule)
-    return None
+            return read_trials(enrol.utterances, trial.utterances, *rule), section.pool
+        return generate_trials(enrol.utterances, trial.utterances, rule), section.pool
+    return None, []
 
 
 def _trial_rule(

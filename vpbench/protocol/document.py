@@ -10,14 +10,13 @@ from vpbench.data.text import read_text
 from vpbench.files import matching_paths
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, SourceLocation, input_error, path_suggestion, suggestion
+from vpbench.protocol.suites import BUNDLED as BUNDLED
+from vpbench.protocol.suites import read_suite
 from vpbench.protocol.yaml_text import check_version, parse_yaml
 
 VERSION = 1
 MOST_EXTENDS = 20
 SECTIONS = ("encoders", "anonymizers", "attackers", "utility")
-_PACKAGE = Path(__file__).parent.parent
-# Inside the package in a wheel, and beside it in a checkout.
-BUNDLED = next(filter(Path.is_dir, [_PACKAGE / "protocols"]), _PACKAGE.parent / "protocols")
 
 
 def bundled_protocols() -> dict[str, Path]:
@@ -82,7 +81,12 @@ class Document:
     def merge(
         self, values: dict[str, Any], locations: dict[Keys, SourceLocation], problems: Problems
     ) -> None:
-        """Mappings merge, null removes, and anything else replaces."""
+        """Mappings merge, null removes, and anything else replaces.
+
+        A `suite` takes the place of an earlier one, and the other values are merged over it.
+        """
+        if "suite" in values:
+            self._change_suite(values["suite"], locations["suite",])
 
         def into(old: dict[str, Any], new: dict[str, Any], at: Keys) -> None:
             for key, value in new.items():
@@ -107,6 +111,21 @@ class Document:
 
         into(self.values, values, ())
         self.locations |= locations
+
+    def _change_suite(self, name: object, location: SourceLocation) -> None:
+        old = read_suite(self.values["suite"]) if "suite" in self.values else {}
+        new = {} if name is None else read_suite(name, location)
+        for section in ("encoders", "attackers"):
+            entries = self.values.get(section)
+            if not isinstance(entries, dict):
+                entries = self.values[section] = {}
+            for entry in old.get(section, {}):
+                entries.pop(entry, None)
+            entries |= new.get(section, {})
+            for entry in new.get(section, {}):  # so that its errors point at the `suite` line
+                keys = (section, entry)
+                self.locations = {k: at for k, at in self.locations.items() if k[:2] != keys}
+                self.locations[keys] = location
 
     def apply(self, settings: Sequence[str], problems: Problems) -> None:
         """Merges each KEY=VALUE of --set."""

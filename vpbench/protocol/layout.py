@@ -34,6 +34,11 @@ OF_SCORES = (
 SCORE_METRICS = tuple(f"{side}_{name}" for name in OF_SCORES for side in ("deid", "unlink"))
 ATTACK_METRICS = (*SCORE_METRICS, *TRAINING_FIGURES, *SKILLS)
 
+#: The EER of a system's strongest attacker, as the leaderboard shows it.
+PRIVACY = "privacy_eer"
+LEADERBOARD_ONLY = ("ranked_as", *(f"{kind}_{eer}" for kind in ("lazy", "trained") for eer in EERS))
+
+PoolGroup = Annotated[str, Field(pattern=r"^pool-[0-9]+$")]
 Names = Annotated[list[str], Field(min_length=1)]
 
 
@@ -55,7 +60,7 @@ class Selector(Strict):
     dataset: str | None = None
     attacker: str | Names | None = None
     metric: str | Names | None = None
-    group: Literal["all", "f", "m", "mean"] | None = None
+    group: Literal["all", "f", "m", "mean"] | PoolGroup | None = None
     minus: Minus | None = None
 
     def over(self, other: "Selector") -> "Selector":
@@ -155,12 +160,14 @@ def _cell_errors(cell: Selector) -> Iterator[str]:
         if cell.attacker and metric not in ATTACK_METRICS:
             yield f"an attacker has no {metric!r}.{suggestion(metric, ATTACK_METRICS)}"
         elif not cell.attacker and metric in ATTACK_METRICS:
-            yield "a cell needs an `attacker`, or the `metric` of a utility entry"
+            yield f"a cell needs an `attacker`, or the `metric` {PRIVACY} or of a utility entry"
+        elif metric in LEADERBOARD_ONLY:
+            yield f"{metric!r} is a column of the leaderboard alone; write {PRIVACY}"
 
 
 def _resampled(metric: str) -> str:
     """Figures can be paired if their intervals draw the same speakers."""
-    if metric in SCORE_METRICS:
+    if metric in (*SCORE_METRICS, PRIVACY):
         return "evaluation speakers"
     return "training speakers" if metric in (*TRAINING_FIGURES, *SKILLS) else metric
 

@@ -8,6 +8,7 @@ from vpbench.problems import InputError, Problems, path_suggestion
 from vpbench.protocol.document import Document, read_document
 from vpbench.protocol.layout import Layout, parse_layouts
 from vpbench.protocol.schema import Protocol, parse
+from vpbench.protocol.suites import drop_orphans
 
 
 @dataclass(frozen=True)
@@ -54,5 +55,6 @@ def load_protocol(
 
 def parse_protocol(document: Document, problems: Problems) -> LoadedProtocol:
     """Validates a document. A bad key goes to `problems`, and is left out."""
+    drop_orphans(document.values)
     settings = parse(Protocol, document, (), problems)
     return LoadedProtocol(document, settings, parse_layouts(document, problems))

@@ -71,6 +71,7 @@ class Protocol(Strict):
     extends: None = None  # resolved on reading; listed so that a misspelling gets a suggestion
     note: str = ""
     seed: Annotated[int, Field(ge=0)] = 0
+    suite: str | None = None
     data: Section = {}
     encoders: Section = {}
     anonymizers: Section = {}
@@ -97,6 +98,7 @@ class EvalSection(Strict):
     enrol: Section | None = None
     trial: Section | None = None
     trials: str | Paths | None = None
+    pool: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
 
 
 class Source(Strict):

@@ -5,7 +5,9 @@ The manual explains each.
 
 from collections.abc import Iterator
 
+from vpbench.problems import join_names
 from vpbench.protocol.schema import CONTROL
+from vpbench.protocol.suites import STANDARD
 from vpbench.ranking.knowledge import undeclared_reads
 from vpbench.ranking.threat_model import optimised_against
 from vpbench.ranking.verdict import DatasetResults
@@ -28,6 +30,9 @@ TARGETS = "An attacker that follows the target's voice misses the source, and ov
 EMPTY = "Privacy is worth nothing if the words are lost."
 PARTIAL = "A figure that leaves utterances out may leave out the worst."
 UNDECLARED = "An attacker that reads more than the audio may not be measuring the voice alone."
+WEAK_SUITE = "Fewer or weaker attackers overstate privacy, often by tens of points."
+GENDERS = "Trials across genders mix two questions: who is speaking, and of which gender."
+NOT_RUN = "An attacker that can run the anonymizer itself is stronger than one that cannot."
 
 
 class Flag(str):
@@ -67,11 +72,34 @@ def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
         yield Flag.of(
             POOLED, "ranked by pooled EER, since trials of both genders are needed for their mean"
         )
+    yield from marked_flags(results).values()
     for text in metadata.overlaps:
         yield Flag.of(OVERLAP, text)
     for name, attacker in metadata.attackers.items():
         if attacker.reads:
             yield Flag.of(UNDECLARED, undeclared_reads(name, attacker.reads))
+
+
+def marked_flags(results: DatasetResults) -> dict[str, Flag]:
+    """Returns the flags that stand beside each verdict too, by their symbols."""
+    metadata, dataset = results.metadata, results.metadata.evals[results.dataset]
+    if not metadata.attackers:
+        return {}
+    flags = {}
+    if metadata.suite != STANDARD:
+        flags["†"] = Flag.of(
+            WEAK_SUITE,
+            f"† the attackers are less than the whole of `suite: {STANDARD}`, "
+            "so privacy may be overstated",
+        )
+    is_unrecorded = dataset.across_genders is None
+    if dataset.across_genders or (is_unrecorded and dataset.rule == "all"):
+        flags["‡"] = Flag.of(
+            GENDERS,
+            "‡ some trials are across genders, or between speakers of unknown gender, "
+            "so the EER does not compare with one of same-gender trials",
+        )
+    return flags
 
 
 def system_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
@@ -80,7 +108,7 @@ def system_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
         yield from _weak_attack_flags(results, system)
         yield from _in_sample_flags(results, system)
     for name, attacker in results.metadata.attackers.items():
-        if system != CONTROL and attacker.trained and not attacker.members:
+        if system != CONTROL and attacker.is_trained_on(system) and not attacker.members:
             yield from _worse_than_lazy_flags(results, system, name)
         if system == CONTROL or attacker.trained:
             yield from _training_flags(results, system, name)
@@ -92,6 +120,11 @@ def _weak_attack_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
         yield Flag.of(
             UNTRAINED,
             "no attacker was trained on its output, so its privacy is probably overstated",
+        )
+    if names := results.metadata.systems[system].not_run_by:
+        yield Flag.of(
+            NOT_RUN,
+            f"it cannot be run, so {join_names(names, 3)} could not make copies of their own",
         )
     encoders: set[str] = set()
     for attack in results.attacks(system, conditions=["unlink"]):

@@ -1,7 +1,7 @@
 """A system's privacy: the lowest equal error rate (EER) that any attacker reached against it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
 
@@ -61,11 +61,16 @@ class DatasetResults:
         """Returns a metric over all speakers, or None if the run lacks it."""
         return self.rows.get((system, attacker, metric, "all"))
 
-    def attack(self, system: str, attacker: str, condition: str) -> Attack | None:
-        """Returns the attacker's result, or None if it was not run on the system."""
+    def attack(self, system: str, attacker: str, condition: str, group: str = "") -> Attack | None:
+        """Returns the attacker's result, or None if it was not run on the system.
+
+        `group` is by default the group of trials that systems are ranked by.
+        """
 
         def find(suffix: str) -> ResultRow | None:
-            return self.rows.get((system, attacker, f"{condition}_eer{suffix}", self.group))
+            return self.rows.get(
+                (system, attacker, f"{condition}_eer{suffix}", group or self.group)
+            )
 
         eer = find("")
         if eer is None:
@@ -82,21 +87,26 @@ class DatasetResults:
         return Attack(attacker, condition, eer, ranking_eer, sd.value if sd else None)
 
     def attacks(
-        self, system: str, trained: bool | None = None, conditions: Sequence[str] = CONDITIONS
+        self,
+        system: str,
+        trained: bool | None = None,
+        conditions: Sequence[str] = CONDITIONS,
+        group: str = "",
     ) -> list[Attack]:
-        """Returns the attacks on a system.
+        """Returns the attacks on a system that count for its rank, which a floor does not.
 
         Args:
             system: its name.
             trained: only attackers that were trained on its output, or only the others.
             conditions: only attacks in these conditions.
+            group: of trials, if not the one that systems are ranked by.
         """
         found = []
         for name, attacker in self.metadata.attackers.items():
-            if trained is not None and attacker.trained != trained:
+            if attacker.is_floor or trained not in (None, attacker.is_trained_on(system)):
                 continue
             for condition in conditions:
-                if attack := self.attack(system, name, condition):
+                if attack := self.attack(system, name, condition, group):
                     found.append(attack)
         return found
 
@@ -106,6 +116,34 @@ class DatasetResults:
         """Returns the one of `attacks` that leaves the system the least privacy."""
         attacks = self.attacks(system, trained, conditions)
         return min(attacks, key=lambda attack: attack.ranking_eer, default=None)
+
+    def verdict(self, system: str, group: str = "") -> Attack | None:
+        """Returns the strongest attack, with an interval that allows for having picked it."""
+        attack = min(
+            self.attacks(system, group=group), key=lambda attack: attack.ranking_eer, default=None
+        )
+        intervals = self.metadata.systems[system].intervals.get(self.dataset, {})
+        if attack is None or attack.eer.group not in intervals:
+            return attack
+        low, high = intervals[attack.eer.group]
+        if attack.eer.value > 50:  # shown as measured, where the interval is of 100 minus that
+            low, high = 100 - high, 100 - low
+        return replace(attack, eer=replace(attack.eer, low=low, high=high))
+
+    def floors(self, system: str) -> list[Attack]:
+        """Returns each floor's result, in the condition in which it is stronger."""
+        found = []
+        for name, attacker in self.metadata.attackers.items():
+            attacks = [self.attack(system, name, condition) for condition in CONDITIONS]
+            if attacker.is_floor and any(attacks):
+                found.append(min(filter(None, attacks), key=lambda attack: attack.ranking_eer))
+        return found
+
+    def pool_groups(self) -> dict[int, str]:
+        """Returns the group of trials for each number of trial utterances, from 1 upwards."""
+        names = {row.group for row in self.rows.values() if row.group.startswith("pool-")}
+        sizes = sorted(int(name.removeprefix("pool-")) for name in names)
+        return {1: "all"} | {size: f"pool-{size}" for size in sizes}
 
     def word_errors(self, system: str) -> ResultRow | None:
         """Returns the WER, or the CER in a language without spaces."""

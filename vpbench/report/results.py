@@ -1,7 +1,7 @@
 """Finished runs, as Python sees them. Reading one loads no plugin and no model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,6 +18,7 @@ from vpbench.report.tables.columns import check_columns
 from vpbench.report.tables.compare import Comparison, comparison_table, comparisons
 from vpbench.report.tables.declared import DeclaredTable
 from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table
+from vpbench.report.tables.pools import pools_csv, pools_table
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 from vpbench.run_folder.merge import Run, merged
@@ -39,6 +40,11 @@ class Results:
     such as the equal error rate (EER), are in percent. The system "original" is the control: the
     speech with no anonymizer.
 
+    Args:
+        run: for vpbench's own use, as are the next two.
+        view: the layout that `showing` chose.
+        bands: the bands that `showing` chose.
+
     Attributes:
         folder: the run's folder. Of joined runs, it is the first one's.
     """
@@ -59,8 +65,9 @@ class Results:
 
         The columns `system`, `dataset`, `attacker` and `metric` say what was measured. `attacker`
         is empty for a utility metric, and `dataset` for a result of an attacker's training. `group`
-        is "all", "f", "m", or "mean" for the mean of the two genders. `value` is the result, `low`
-        and `high` bound its 95% interval where it has one, and `n` counts its trials or utterances.
+        is "all", "f", "m", "mean" for the mean of the two genders, or "pool-4" and the like for
+        trials with several utterances. `value` is the result, `low` and `high`
+        bound its 95% interval where it has one, and `n` counts its trials or utterances.
         """
         rows = [asdict(row) for row in self._run.figures]
         return _frame(rows, list(ResultRow.__annotations__))
@@ -88,8 +95,11 @@ class Results:
 
     @property
     def table_names(self) -> list[str]:
-        """The tables in the run's folder: "leaderboard", "attacks", and the protocol's `tables`."""
-        return [*BUILT_IN, *self._metadata.tables]
+        """The tables in the run's folder: "leaderboard", "attacks", and the protocol's `tables`.
+
+        There is "pools" too if an evaluation set has a `pool`.
+        """
+        return list(dict.fromkeys([*BUILT_IN, *self._pool_table_names(), *self._metadata.tables]))
 
     def showing(
         self,
@@ -180,7 +190,9 @@ class Results:
         if clips and not any(details.clip(CONTROL, name, 1) for name in self._metadata.evals):
             raise input_error(f"{self.folder} holds no clips; run it again with --clips")
         self._add_speeds()
-        declared = [self._declared(name).table() for name in self._metadata.tables]
+        declared = []
+        for name in self.table_names[len(BUILT_IN) :]:
+            declared += Results(self._run, replace(self._view, columns=()))._tables(name)
         return page(self._datasets, declared, details, self._view, clips)
 
     def save_figures(self, folder: str | Path) -> list[Path]:
@@ -206,6 +218,12 @@ class Results:
                     temporary.write_bytes(chart.saved(format))
                 files.append(file)
         return files
+
+    def _pooled_datasets(self) -> list[DatasetResults]:
+        return [results for results in self._datasets if len(results.pool_groups()) > 1]
+
+    def _pool_table_names(self) -> list[str]:
+        return ["pools"] if self._pooled_datasets() else []
 
     def _add_speeds(self) -> None:
         """Adds each system's real-time factor. results.csv lacks it, as it differs in every run."""
@@ -251,6 +269,8 @@ class Results:
             return [self._declared(table).table()]
         if table == "bands":
             return [bands_table(results, self._bands, self._view) for results in self._datasets]
+        if table == "pools":
+            return [pools_table(results, self._view) for results in self._pooled_datasets()]
         if table == "attacks":
             return [attacks_table(results, self._view) for results in self._datasets]
         return [leaderboard_table(results, self._view) for results in self._datasets]
@@ -262,6 +282,8 @@ class Results:
             return csv_text(list(rows[0]), [list(row.values()) for row in rows])
         if table in self._metadata.tables:
             return self._declared(table).csv()
+        if table == "pools":
+            return pools_csv(self._pooled_datasets(), self._view)
         tables = self._tables(table)
         lines = []
         for dataset, part in zip(self._metadata.evals, tables, strict=True):

@@ -83,7 +83,8 @@ def _revision(plugin: PluginMetadata) -> int | None:
 
 def _attacking(run: RunMetadata, name: str) -> list[PluginMetadata]:
     attacker = run.attackers[name]
-    return _with_encoders(run, [attacker.plugin, *attacker.purifiers])
+    teachers = [plugin for plugin in attacker.train_systems.values() if plugin]
+    return _with_encoders(run, [attacker.plugin, *attacker.purifiers, *teachers])
 
 
 def _measuring(run: RunMetadata, use: str) -> list[PluginMetadata]:

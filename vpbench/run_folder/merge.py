@@ -90,6 +90,7 @@ def _require_comparable(runs: Sequence[Run]) -> None:
 
 def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
     joined.utility = other.utility | joined.utility
+    joined.suite = joined.suite or other.suite  # their attackers are the same
     joined.tables = other.tables | joined.tables
     joined.overlaps = list(dict.fromkeys(joined.overlaps + other.overlaps))
     for name, attacker in joined.attackers.items():
@@ -100,7 +101,8 @@ def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
 def _same_system(first: SystemMetadata | None, second: SystemMetadata) -> bool:
     if not (first and first.plugin and second.plugin):
         return False
-    if first.model_dump(exclude={"plugin"}) != second.model_dump(exclude={"plugin"}):
+    derived = {"plugin", "intervals"}
+    if first.model_dump(exclude=derived) != second.model_dump(exclude=derived):
         return False
     return not plugin_difference([first.plugin], [second.plugin])
 

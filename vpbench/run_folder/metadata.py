@@ -82,6 +82,8 @@ class SystemMetadata(BaseModel):
         not_applicable: the attackers that need target speakers, where it draws none.
         audio: by evaluation set.
         missing: utterances without a value, by evaluation set, then metric, then reason.
+        not_run_by: the attackers that would have run it with draws of their own, and could not.
+        intervals: of its verdict, by evaluation set and group of trials. Older runs lack them.
     """
 
     plugin: PluginMetadata | None = None
@@ -93,6 +95,8 @@ class SystemMetadata(BaseModel):
     not_applicable: list[str] = []
     audio: dict[str, AudioMetadata] = {}
     missing: dict[str, dict[str, dict[str, int]]] = {}
+    not_run_by: list[str] = []
+    intervals: dict[str, dict[str, tuple[float, float]]] = {}
 
 
 class AttackerMetadata(BaseModel):
@@ -105,6 +109,8 @@ class AttackerMetadata(BaseModel):
         members: the attackers that it combines, if it is a fusion.
         knows: the fields of evaluation clips that it or its encoders declared, and were given.
         reads: the hidden fields that they read without declaring them.
+        is_floor: whether it is shown beside the ranking, and is no part of it.
+        train_systems: the systems that it was trained on, if not each one that it attacks.
     """
 
     plugin: PluginMetadata
@@ -114,6 +120,12 @@ class AttackerMetadata(BaseModel):
     members: list[str] = []
     knows: list[str] = []
     reads: list[str] = []
+    is_floor: bool = False
+    train_systems: dict[str, PluginMetadata | None] = {}
+
+    def is_trained_on(self, system: str) -> bool:
+        """Whether it learned from that system's output."""
+        return self.trained and (not self.train_systems or system in self.train_systems)
 
 
 class SetMetadata(BaseModel):
@@ -131,6 +143,8 @@ class EvalMetadata(BaseModel):
     Attributes:
         rule: how the trials were chosen; see `Trials`.
         on_both_sides: the number of recordings that are in both enrolment and trials.
+        across_genders: the number of non-target trials whose speakers differ in gender, or may.
+            Older runs lack it.
     """
 
     enrol: SetMetadata
@@ -140,6 +154,7 @@ class EvalMetadata(BaseModel):
     nontarget_trials: int
     on_both_sides: int
     hash: str
+    across_genders: int | None = None
 
 
 class RunMetadata(BaseModel):
@@ -148,6 +163,7 @@ class RunMetadata(BaseModel):
     Attributes:
         complete: False while the run writes its folder.
         protocol: after `extends` and `--set`.
+        suite: the suite of attackers, if the run had all of it unchanged.
         overlaps: each sharing of speakers that `allow_overlap` let through, in words.
         flags: the reasons to doubt a verdict, by evaluation set and then system.
         figures: the number of rows in results.csv.
@@ -159,6 +175,7 @@ class RunMetadata(BaseModel):
     name: str = ""
     note: str = ""
     protocol: dict[str, Any] = {}
+    suite: str = ""
     ranking: Ranking = Ranking()
     tables: dict[str, Layout] = {}
     device: str = "cpu"

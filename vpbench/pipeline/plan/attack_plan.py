@@ -1,7 +1,9 @@
 """Plans the attacks on one system: purify, fit, embed, score, fuse."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from vpbench.data.pooled_trials import PooledTrials
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Output
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner, Variant
@@ -10,9 +12,23 @@ from vpbench.pipeline.tasks.attack import Embed, Fuse, Score
 from vpbench.pipeline.tasks.audio import Purify
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.speech import Shards, Speech
-from vpbench.protocol.schema import CONTROL
 
 EMBEDDED_SECONDS = 600  # of speech in one task, unless a shard has more
+
+
+@dataclass(frozen=True)
+class TrialSpeech:
+    """Some trials with the speech of their two sides, and how to pool the trial side, if at all."""
+
+    trials: Trials
+    enrol: Shards
+    trial: Shards
+    pool: PooledTrials | None = None
+
+    @property
+    def scored(self) -> Trials:
+        """The trials that get a score."""
+        return self.pool.trials if self.pool else self.trials
 
 
 class AttackPlanner:
@@ -25,12 +41,10 @@ class AttackPlanner:
         self._heard: dict[tuple[object, ...], Shards] = {}
         self._embedded: dict[tuple[str, ...], tuple[Output, ...]] = {}
 
-    def runs(
-        self, attacker: PluginConfig, trials: Trials, enrol: Shards, trial: Shards
-    ) -> tuple[Output, ...]:
+    def runs(self, attacker: PluginConfig, test: TrialSpeech) -> tuple[Output, ...]:
         """The scores under each of the attacker's seeds."""
         score = self._fused if attacker.capabilities.fuses else self._scores
-        return tuple(score(attacker, v, trials, enrol, trial) for v in _seeds(attacker))
+        return tuple(score(attacker, variant, test) for variant in _seeds(attacker))
 
     def fits(self, attacker: PluginConfig) -> list[Output]:
         """For each seed, the fit with the training log: the encoder's, for a lazy attacker."""
@@ -41,56 +55,75 @@ class AttackPlanner:
             found += states[:1]
         return found
 
-    def _scores(
-        self, attacker: PluginConfig, variant: Variant, trials: Trials, enrol: Shards, trial: Shards
-    ) -> Output:
+    def _scores(self, attacker: PluginConfig, variant: Variant, test: TrialSpeech) -> Output:
         resolved = self._attacker(attacker, variant)
 
         def embedded(speech: Shards, role: str) -> tuple[Output, ...]:
             heard = self._as_heard(attacker, variant, speech, "train" if variant.held_out else role)
-            known = (resolved.key, trials.key, role, *(part.key for part in heard))
+            known = (resolved.key, test.trials.key, role, *(part.key for part in heard))
             if known not in self._embedded:
-                packs = _packed(self.speech.side(trials, role).of(heard))
+                packs = _packed(self.speech.side(test.trials, role).of(heard))
                 self._embedded[known] = tuple(self.add(Embed(resolved, pack)) for pack in packs)
             return self._embedded[known]
 
-        sides = embedded(enrol, "enrol"), embedded(trial, "trial")
-        return self.add(Score(resolved, trials, *sides))
+        enrol: tuple[Output, ...] = ()
+        for copy in self._enrolments(attacker, variant, test.enrol):
+            enrol += embedded(copy, "enrol")
+        groups = test.pool.groups if test.pool else ()
+        return self.add(Score(resolved, test.scored, enrol, embedded(test.trial, "trial"), groups))
 
-    def _fused(
-        self, fusion: PluginConfig, variant: Variant, trials: Trials, enrol: Shards, trial: Shards
-    ) -> Output:
+    def _enrolments(self, attacker: PluginConfig, variant: Variant, enrol: Shards) -> list[Shards]:
+        """What the attacker enrols: the speech as given, or its own anonymized copies of that.
+
+        It can make those only of clear speech. Copy 0 has the defender's draws, and is never one.
+        """
+        copies = attacker.runner.enrol_copies
+        if not copies or enrol[0].audio or not self.setup.can_be_run(self.system):
+            return [enrol]
+        if variant.held_out:  # for a fusion's weights, the training speech that there is will do
+            return [self.speech.anonymized_train(self.system)]
+        return [self.speech.anonymized(self.system, enrol, "enrol", 1 + n) for n in range(copies)]
+
+    def _fused(self, fusion: PluginConfig, variant: Variant, test: TrialSpeech) -> Output:
         members = self.setup.members(fusion)
-        scores = tuple(self._scores(member, variant, trials, enrol, trial) for member in members)
+        scores = tuple(self._scores(member, variant, test) for member in members)
         anonymized = self.speech.anonymized_train(self.system)
-        sides = anonymized if enrol[0].audio else self.speech.train, anonymized
+        enrol = anonymized if test.enrol[0].audio else self.speech.train
         folds = []
-        for fold in range(fusion.runner.folds):
-            held = self.speech.folds[fold]
+        for held in self.speech.folds[: fusion.runner.folds]:
             without = Variant(variant.repeat, frozenset(held.speakers))
-            folds.append((held, tuple(self._scores(m, without, held, *sides) for m in members)))
+            among_held = TrialSpeech(held, enrol, anonymized)
+            folds.append((held, tuple(self._scores(each, without, among_held) for each in members)))
         assert fusion.resolved
-        return self.add(Fuse(fusion.resolved, trials, scores, tuple(folds)))
+        return self.add(Fuse(fusion.resolved, test.scored, scores, tuple(folds)))
 
     def _attacker(self, config: PluginConfig, variant: Variant) -> ResolvedPlugin:
+        """The attacker, fitted if it learns."""
         if (config.name, variant) not in self._attackers:
-            assert config.resolved
-            informed = config.capabilities.trains_on == "anonymized"
-            resolved = (
-                config.resolved if informed else self.speech.with_fitted_encoders(config, variant)
-            )
+            resolved = config.resolved
+            if config.capabilities.trains_on != "anonymized":
+                resolved = self.speech.with_fitted_encoders(config, variant)
+            assert resolved
             if config.capabilities.learns:
-                train = self._anonymized_train(config) if informed else self.speech.train
-                heard = self._as_heard(config, variant, train, "train")
-                resolved = self.speech.fitted(
-                    config, resolved, heard, variant, originals=self.speech.train
-                )
+                heard, originals = self._training_speech(config, variant), self.speech.train
+                resolved = self.speech.fitted(config, resolved, heard, variant, originals=originals)
             self._attackers[config.name, variant] = resolved
         return self._attackers[config.name, variant]
 
+    def _training_speech(self, attacker: PluginConfig, variant: Variant) -> Shards:
+        if attacker.capabilities.trains_on != "anonymized":
+            return self._as_heard(attacker, variant, self.speech.train, "train")
+        heard: Shards = ()
+        for system in attacker.runner.train_systems or [self.system]:
+            planner = self if system == self.system else AttackPlanner(self.speech, system)
+            heard += planner._as_heard(
+                attacker, variant, planner._anonymized_train(attacker), "train"
+            )
+        return heard
+
     def _anonymized_train(self, learner: PluginConfig) -> Shards:
         """The system's training speech, as many copies as the learner asks for."""
-        copies = 1 if self.system == CONTROL else learner.runner.copies
+        copies = learner.runner.copies if self.setup.can_be_run(self.system) else 1
         speech: list[Speech] = []
         for copy in range(copies):
             speech += self.speech.anonymized_train(self.system, copy)
@@ -99,11 +132,13 @@ class AttackPlanner:
     def _as_heard(
         self, attacker: PluginConfig, variant: Variant, speech: Shards, role: str
     ) -> Shards:
-        """The speech after the attacker's purifiers, with its encoders' features."""
+        """The speech after the attacker's purifiers, with its features and analyses."""
         known = (attacker.name, variant.repeat, role, *(part.key for part in speech))
         if known not in self._heard:
             purified = self._purified(attacker.purifiers, variant.repeat, speech, role)
-            self._heard[known] = self.speech.with_features(attacker.encoders, purified)
+            heard = self.speech.with_features(attacker.encoders, purified)
+            analyses = attacker.capabilities.source_analyses
+            self._heard[known] = self.speech.analysed(attacker, analyses, heard)
         return self._heard[known]
 
     def _purified(
@@ -123,7 +158,7 @@ class AttackPlanner:
                     purifier, resolved, train, Variant(repeat), originals=originals
                 )
             tasks = [Purify(resolved, part, role, (self.speech.seed, position)) for part in speech]
-            speech = tuple(Speech(task.speech.shard, self.add(task)) for task in tasks)
+            speech = tuple(replace(task.speech, audio=self.add(task)) for task in tasks)
         return speech
 
 

@@ -53,11 +53,11 @@ class SpeechPlanner:
     def anonymizer(self, system: str) -> ResolvedPlugin:
         """The system's anonymizer, fitted if it learns."""
         if system not in self._anonymizers:
-            config = self.setup.systems[system]
+            config = self.setup.anonymizer(system)
             resolved = self.with_fitted_encoders(config)
             if config.capabilities.learns:
                 speech = shards(self.setup.corpus.fit) if config.capabilities.needs_speech else ()
-                speech = self._analysed(config, config.capabilities.source_analyses, speech)
+                speech = self.analysed(config, config.capabilities.source_analyses, speech)
                 resolved = self.fitted(config, resolved, speech, targets=self._targets_of(system))
             self._anonymizers[system] = resolved
         return self._anonymizers[system]
@@ -72,17 +72,16 @@ class SpeechPlanner:
         """The speech after the system."""
         if system == CONTROL:
             return speech
-        config = self.setup.systems[system]
+        config = self.setup.anonymizer(system)
         policy, targets = None, self._targets_of(system)
         if targets:
             policy = TargetPolicy(config.runner.targets, config.runner.level)
         resolved, seed = self.anonymizer(system), (self.seed, system, copy)
-        return tuple(
-            Speech(
-                part.shard, self.graph.add(Anonymize(resolved, part, role, seed, policy, targets))
-            )
-            for part in self._analysed(config, config.capabilities.source_analyses, speech)
-        )
+        anonymized = []
+        for part in self.analysed(config, config.capabilities.source_analyses, speech):
+            audio = self.graph.add(Anonymize(resolved, part, role, seed, policy, targets))
+            anonymized.append(Speech(part.shard, audio, system=system))
+        return tuple(anonymized)
 
     def with_fitted_encoders(
         self, config: PluginConfig, variant: Variant = FIRST
@@ -147,13 +146,15 @@ class SpeechPlanner:
         return self._selections[speakers]
 
     def _targets_of(self, system: str) -> Shards:
-        config = self.setup.systems[system]
+        config = self.setup.anonymizer(system)
         pool = self.targets if config.capabilities.converts else ()
-        return self._analysed(config, config.capabilities.target_analyses, pool)
+        return self.analysed(config, config.capabilities.target_analyses, pool)
 
-    def _analysed(
+    def analysed(
         self, config: PluginConfig, analyses: Sequence[DeclaredAnalysis], speech: Shards
     ) -> Shards:
+        """The speech, with the results of some of a plugin's analyses."""
+
         def stored(analysis: DeclaredAnalysis, part: Speech) -> Output:
             assert config.resolved
             gpu = analysis.identity in config.gpu_analyses
@@ -161,9 +162,12 @@ class SpeechPlanner:
 
         if not analyses:
             return speech
-        return tuple(
-            replace(p, features={a.identity: stored(a, p) for a in analyses}) for p in speech
-        )
+        analysed = []
+        for part in speech:
+            plain = replace(part, features={})  # so that whoever declares it shares the task
+            features = {each.identity: stored(each, plain) for each in analyses}
+            analysed.append(replace(part, features={**part.features, **features}))
+        return tuple(analysed)
 
     def _encoder(self, name: str, variant: Variant) -> ResolvedPlugin:
         """The encoder, fitted on the original training speech if it learns."""

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from vpbench.engine.task import Output
-from vpbench.pipeline.plan.attack_plan import AttackPlanner
+from vpbench.pipeline.plan.attack_plan import AttackPlanner, TrialSpeech
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner
 from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
-from vpbench.pipeline.tasks.attack import SummariseScores
+from vpbench.pipeline.tasks.attack import SummarisePools, SummariseScores
 from vpbench.pipeline.tasks.audio import DescribeAudio
 from vpbench.pipeline.tasks.speech import Shards, shards
 from vpbench.pipeline.tasks.training import SummariseTraining
@@ -27,6 +27,7 @@ class SystemPlan:
         audio: the record of its outputs, by evaluation set.
         trial: its trial speech, by evaluation set.
         attacks: by evaluation set, attacker and condition.
+        pooled_attacks: the same three names, with the output for each size of pool.
         utility: by evaluation set and metric's entry.
         training: by attacker, one fit for each seed.
         validation: by attacker, the metrics of those fits.
@@ -38,6 +39,7 @@ class SystemPlan:
     audio: dict[str, Output] = field(default_factory=dict)
     trial: dict[str, Shards] = field(default_factory=dict)
     attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
+    pooled_attacks: list[tuple[tuple[str, str, str], Output]] = field(default_factory=list)
     utility: dict[tuple[str, str], Output] = field(default_factory=dict)
     training: dict[str, list[Output]] = field(default_factory=dict)
     validation: dict[str, Output] = field(default_factory=dict)
@@ -49,7 +51,8 @@ class SystemPlan:
         fits = [self.fit] if self.fit else []
         fits += self.validation.values()
         fits += [fit for seeds in self.training.values() for fit in seeds]  # for their logs
-        return [*self.audio.values(), *self.attacks.values(), *fits, *self.utility.values()]
+        attacks = [*self.attacks.values(), *(output for _, output in self.pooled_attacks)]
+        return [*self.audio.values(), *attacks, *fits, *self.utility.values()]
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,12 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
             plan.audio[dataset] = add(DescribeAudio(enrol, trial))
         for attacker in attackers:
             for condition, side in zip(CONDITIONS, (clear, enrol), strict=True):
-                runs = attacks.runs(attacker, trials, side, trial)
-                plan.attacks[dataset, attacker.name, condition] = add(SummariseScores(trials, runs))
+                names = (dataset, attacker.name, condition)
+                runs = attacks.runs(attacker, TrialSpeech(trials, side, trial))
+                plan.attacks[names] = add(SummariseScores(trials, runs))
+                for pool in setup.corpus.pools.get(dataset, ()):
+                    runs = attacks.runs(attacker, TrialSpeech(trials, side, trial, pool))
+                    plan.pooled_attacks.append((names, add(SummarisePools(pool, runs))))
         for metric in setup.utility.values():
             if metric.runner.datasets is None or dataset in metric.runner.datasets:
                 plan.utility[dataset, metric.name] = _plan_metric(speech, metric, trial)
@@ -113,5 +120,8 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
 
 def _plan_metric(speech: SpeechPlanner, metric: PluginConfig, trial: Shards) -> Output:
     resolved, add = speech.with_fitted_encoders(metric), speech.graph.add
+    if metric.capabilities.learns:
+        train = speech.with_features(metric.encoders, speech.train)
+        resolved = speech.fitted(metric, resolved, train, originals=speech.train)
     measures = tuple(add(Measure(resolved, part)) for part in trial)
     return add(SummariseMeasures(resolved, tuple(part.shard for part in trial), measures))

@@ -18,7 +18,8 @@ def check_data_needs(setup: Setup, sources: Sequence[Utterance] | None, problems
     `sources` are the utterances to anonymize, or None if the data could not be loaded.
     """
     document, declared = setup.protocol.document, setup.protocol.settings.data
-    users = [*setup.systems.values(), *setup.attackers.values(), *setup.utility.values()]
+    systems = [*setup.systems.values(), *setup.other_systems.values()]
+    users = [*systems, *setup.attackers.values(), *setup.utility.values()]
     users += [purifier for attacker in setup.attackers.values() for purifier in attacker.purifiers]
     encoders = setup.encoders_of([*users, *setup.encoders.values()])
     for config in (*encoders.values(), *users):
@@ -26,7 +27,7 @@ def check_data_needs(setup: Setup, sources: Sequence[Utterance] | None, problems
         if config.capabilities.needs_speech and not has_speech:
             message = f"{config.name} must be fitted, so it needs `data.train`"
             problems.add(message, document.location(*config.keys))
-    for system in setup.systems.values():
+    for system in systems:
         _check_targets(setup, system, sources, problems)
 
 
@@ -37,6 +38,7 @@ def check_references(setup: Setup, has_every_system: bool, problems: Problems) -
     for attacker in setup.attackers.values():
         if attacker.capabilities.fuses:
             _check_fusion(setup, attacker, problems)
+        _check_train_systems(setup, attacker, problems)
         applies = any(setup.applies(attacker, system) for system in (CONTROL, *setup.systems))
         if knows_systems and not applies:
             message = "needs an anonymizer that draws target speakers, and none here does"
@@ -70,6 +72,27 @@ def _check_targets(
         error = targets_error(system.runner.targets, setup.corpus.targets, sources)
         if error:
             problems.add(f"{system.name}: {error}", document.location(*system.keys, "targets"))
+
+
+def _check_train_systems(setup: Setup, attacker: PluginConfig, problems: Problems) -> None:
+    location = setup.protocol.document.location(*attacker.keys, "train_systems")
+    names = attacker.runner.train_systems
+    if names and attacker.resolved and attacker.capabilities.trains_on != "anonymized":
+        message = f"`train_systems` has no effect: {attacker.name} trains on no system's output"
+        problems.add(message, location)
+    known = [CONTROL, *setup.protocol.settings.anonymizers]
+    for name in dict.fromkeys(names):
+        if name not in known:
+            problems.add(f"the protocol has no system {name!r}.{suggestion(name, known)}", location)
+            continue
+        if names.count(name) > 1:
+            problems.add(f"{name!r} is named twice", location)
+        system = None if name == CONTROL else setup.anonymizer(name)
+        if system and (system.broken or not system.capabilities.covers_train):
+            reason = system.broken or "it has no audio for `data.train`"
+            problems.add(f"{attacker.name} cannot be trained on {name}: {reason}", location)
+        elif attacker.capabilities.needs_targets and not setup.applies(attacker, name):
+            problems.add(f"{attacker.name} needs target speakers, and {name} draws none", location)
 
 
 def _check_fusion(setup: Setup, fusion: PluginConfig, problems: Problems) -> None:

@@ -57,12 +57,20 @@ def resolve_protocol(
     attackers, utility = _updated(attackers, checked), _updated(utility, checked)
     setup = Setup(protocol, corpus, encoders, {}, attackers, utility)
 
-    # The systems come last, since the attackers decide whether they get the training speech.
-    if data and not any(map(setup.needs_anonymized_train, attackers.values())):
+    # The systems come last, since the attackers decide which of them get the training speech.
+    teachers = {name for attacker in attackers.values() for name in attacker.runner.train_systems}
+    others = {
+        name: config
+        for name, config in _section(protocol, "anonymizer").items()
+        if name in teachers and name not in (CONTROL, *systems)
+    }
+    inspected |= configurer.inspect(others.values())
+    if data and not teachers and not any(map(setup.needs_anonymized_train, attackers.values())):
         data = replace(data, train=())
         splits = DataSplits(data)
-    checked = configurer.check(_updated(systems, inspected).values(), encoders, splits)
-    setup = replace(setup, systems=_updated(systems, checked))
+    checked = configurer.check(_updated(systems | others, inspected).values(), encoders, splits)
+    systems, others = _updated(systems, checked), _updated(others, checked)
+    setup = replace(setup, systems=systems, other_systems=others)
 
     check_data_needs(setup, [*data.enrol, *data.trial, *data.train] if data else None, problems)
     check_references(setup, not only, problems)

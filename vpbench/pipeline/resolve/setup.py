@@ -7,6 +7,7 @@ from vpbench.data.utterance import genders
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.protocol.corpus import Corpus
 from vpbench.protocol.loading import LoadedProtocol
+from vpbench.protocol.schema import CONTROL
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Setup:
     """A protocol with its data loaded and its plugins checked.
 
     The plugins are by their names in the protocol. `systems` lacks the control, which has none.
+    `other_systems` are not scored, but give training speech to an attacker with `train_systems`.
     """
 
     protocol: LoadedProtocol
@@ -22,6 +24,15 @@ class Setup:
     systems: Mapping[str, PluginConfig]
     attackers: Mapping[str, PluginConfig] = field(default_factory=dict)
     utility: Mapping[str, PluginConfig] = field(default_factory=dict)
+    other_systems: Mapping[str, PluginConfig] = field(default_factory=dict)
+
+    def anonymizer(self, system: str) -> PluginConfig:
+        """One of `systems` or of `other_systems`."""
+        return self.systems.get(system) or self.other_systems[system]
+
+    def can_be_run(self, system: str) -> bool:
+        """Whether an attacker gains anything by running the system with draws of its own."""
+        return system != CONTROL and self.anonymizer(system).capabilities.can_be_run
 
     def members(self, attacker: PluginConfig) -> list[PluginConfig]:
         """The attackers that a fusion joins. Any other attacker is its own only member."""
@@ -52,15 +63,17 @@ class Setup:
 
     def needs_anonymized_train(self, attacker: PluginConfig) -> bool:
         """Whether each system must anonymize the training speech for it."""
+        if attacker.runner.train_systems and not attacker.capabilities.fuses:
+            return any(purifier.capabilities.learns for purifier in attacker.purifiers)
         return attacker.capabilities.fuses or self.is_trained(attacker)
 
     def applies(self, attacker: PluginConfig, system: str) -> bool:
         """Whether it can attack the system. One that needs targets can only where they vary."""
         if not any(member.capabilities.needs_targets for member in self.members(attacker)):
             return True
-        if system not in self.systems:
+        if system == CONTROL:
             return False
-        config = self.systems[system]
+        config = self.anonymizer(system)
         has_one_target = config.runner.targets in genders(self.corpus.targets)
         draws_targets = config.capabilities.converts and not has_one_target
         return config.capabilities.names_targets or draws_targets

@@ -13,7 +13,7 @@ from vpbench.pipeline.tasks.array_file import array_file
 from vpbench.pipeline.tasks.output_checks import finite_array
 from vpbench.pipeline.tasks.resolved_plugin import PluginFactory, ResolvedPlugin
 from vpbench.pipeline.tasks.speech import FEATURES, Speech
-from vpbench.plugins.contracts import Analysis, Anonymizer
+from vpbench.plugins.contracts import Analysis, Plugin, analyses_of
 from vpbench.plugins.inputs import HasFeatures
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import LOOSE_PREFIX
@@ -27,7 +27,7 @@ GUESSED_BYTES = 80_000  # for a second of speech
 
 @dataclass(frozen=True)
 class DeclaredAnalysis:
-    """An analysis that an anonymizer declares.
+    """An analysis that a plugin declares.
 
     Attributes:
         identity: a hash of its class, code, libraries and fields, and the files that those name.
@@ -44,7 +44,7 @@ class DeclaredAnalysis:
 class Analyse(Task):
     """Runs one analysis on a shard.
 
-    `owner` is any one of the anonymizers that declare the analysis, and is no part of the key.
+    `owner` is any one of the plugins that declare the analysis, and is no part of the key.
     """
 
     analysis: str
@@ -64,8 +64,8 @@ class Analyse(Task):
         return replace(owners, gpu=self.gpu)
 
     def run(self, job: Job) -> None:
-        owner = self.owner.plugin(Anonymizer, job)
-        declared = (*owner.source_analyses, *owner.target_analyses)
+        owner = self.owner.plugin(Plugin, job)
+        declared = analyses_of(owner)
         analysis = next(each for each in declared if each._features_key == self.analysis)
         vars(analysis)["device"] = job.device
         store_features(job, self.owner, analysis, self.speech)
@@ -91,7 +91,7 @@ def analysis_seconds(speech: Speech) -> list[float]:
 
 
 def declare(analysis: Analysis, factory: PluginFactory) -> DeclaredAnalysis:
-    """Works out the identity of an analysis of the anonymizer that `factory` constructs."""
+    """Works out the identity of an analysis of the plugin that `factory` constructs."""
 
     def content(value: object) -> object:
         if not isinstance(value, Path):

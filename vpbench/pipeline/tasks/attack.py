@@ -1,5 +1,6 @@
 """The tasks of an attack: features, embeddings, scores, and the EER of those."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from vpbench.arrays import Array
 from vpbench.csvfile import write_csv
+from vpbench.data.pooled_trials import PooledTrials
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import read_json, write_json
@@ -77,12 +79,19 @@ class Embed(Task):
 
 @dataclass(frozen=True)
 class Score(Task):
-    """Stores a score for each trial. `enrol` and `trial` are the two sides' embeddings."""
+    """Stores a score for each trial.
+
+    Attributes:
+        enrol: the embeddings of the enrolment utterances, one copy after the other.
+        trial: those of the single trial utterances.
+        groups: the positions of the utterances to pool, if these are pooled trials.
+    """
 
     resolved: ResolvedPlugin
     trials: Trials
     enrol: tuple[Output, ...]
     trial: tuple[Output, ...]
+    groups: tuple[tuple[int, ...], ...] = ()
 
     stage: ClassVar[str] = "score"
     version: ClassVar[int] = 1
@@ -94,8 +103,11 @@ class Score(Task):
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
         enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
-        enrolments = [enrol[places] for places in self.trials.models.values()]
+        copies = enrol.reshape(-1, len(self.trials.enrol), enrol.shape[1])
+        enrolments = [np.concatenate(copies[:, own]) for own in self.trials.models.values()]
         seed_globals(0)
+        if self.groups:
+            trial = np.stack([_pooled(attacker, trial[list(group)]) for group in self.groups])
         _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
         _pass_on_reads(job, self.enrol + self.trial)
 
@@ -147,7 +159,7 @@ class SummariseScores(Task):
             self._write_scores(job.folder / f"{number}.csv", scores)
         estimates = {"eer": eer_estimates(self.trials, runs)}
         if len(runs) > 1:
-            estimates |= self._by_seed(runs)
+            estimates |= _by_seed(self.trials, runs)
         estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
         _pass_on_reads(job, self.runs)
@@ -159,16 +171,47 @@ class SummariseScores(Task):
         rows = ((models[i], ids[j], score, label) for (i, j), score, label in trials)
         write_csv(file, ("enrol", "trial", "score", "label"), rows)
 
-    def _by_seed(self, runs: Sequence[Array]) -> dict[str, list[Estimate]]:
-        """The standard deviation of the EER over the seeds, and each seed's own EER."""
-        each_seed = [eer_estimates(self.trials, [scores]) for scores in runs]
-        found: dict[str, list[Estimate]] = {"eer_sd": []}
-        for of_group in zip(*each_seed, strict=True):
-            deviation = float(np.std([estimate.value for estimate in of_group], ddof=1))
-            found["eer_sd"].append(Estimate(of_group[0].group, deviation, None, None, len(runs)))
-        for number, estimates in enumerate(each_seed, 1):
-            found[f"eer_seed{number}"] = [replace(each, resamples=[]) for each in estimates]
-        return found
+
+@dataclass(frozen=True)
+class SummarisePools(Task):
+    """The EER of pooled trials, from `runs`: their scores under each attacker seed."""
+
+    pool: PooledTrials
+    runs: tuple[Output, ...]
+
+    stage: ClassVar[str] = "summarise"
+    version: ClassVar[int] = 1
+
+    def run(self, job: Job) -> None:
+        runs = _values(self.runs)
+        estimates = {"eer": eer_estimates(self.pool.trials, runs)}
+        if len(runs) > 1:
+            estimates |= _by_seed(self.pool.trials, runs)
+        of_all = {
+            metric: [asdict(replace(found[0], group=self.pool.name))]
+            for metric, found in estimates.items()
+        }
+        write_json(job.folder / ESTIMATES, of_all)
+        _pass_on_reads(job, self.runs)
+
+
+def _by_seed(trials: Trials, runs: Sequence[Array]) -> dict[str, list[Estimate]]:
+    """The standard deviation of the EER over the seeds, and each seed's own EER."""
+    each_seed = [eer_estimates(trials, [scores]) for scores in runs]
+    found: dict[str, list[Estimate]] = {"eer_sd": []}
+    for of_group in zip(*each_seed, strict=True):
+        deviation = float(np.std([estimate.value for estimate in of_group], ddof=1))
+        found["eer_sd"].append(Estimate(of_group[0].group, deviation, None, None, len(runs)))
+    for number, estimates in enumerate(each_seed, 1):
+        found[f"eer_seed{number}"] = [replace(each, resamples=[]) for each in estimates]
+    return found
+
+
+def _pooled(attacker: Attacker, embeddings: Array) -> Array:
+    """By the attacker's `pool`, unless it uses that name for something else, such as a layer."""
+    is_ours = inspect.ismethod(attacker.pool)
+    pooled = attacker.pool(embeddings) if is_ours else Attacker.pool(attacker, embeddings)
+    return finite_array(pooled, "a pooled embedding", 1)
 
 
 def _pass_on_reads(job: Job, inputs: Sequence[Output]) -> None:

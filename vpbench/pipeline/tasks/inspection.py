@@ -21,7 +21,15 @@ from vpbench.engine.task import Job, Resources, Task
 from vpbench.keys import Keyed, digest
 from vpbench.pipeline.tasks.analysis import DeclaredAnalysis, declare
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
-from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fittable, Fusion, Plugin
+from vpbench.plugins.contracts import (
+    Anonymizer,
+    Attacker,
+    Encoder,
+    Fittable,
+    Fusion,
+    Plugin,
+    analyses_of,
+)
 from vpbench.plugins.evaluation_clips import knows_errors
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.inputs import Data
@@ -96,6 +104,7 @@ class Capabilities(BaseModel):
     names_targets: bool = False
     changes_voice: bool = False
     covers_train: bool = True
+    can_be_run: bool = True
     exports: str = ""
     source_analyses: list[DeclaredAnalysis] = []
     target_analyses: list[DeclaredAnalysis] = []
@@ -104,6 +113,7 @@ class Capabilities(BaseModel):
     knows: list[str] = []
     trains_on: str = ""
     needs_targets: bool = False
+    is_floor: bool = False
     fuses: bool = False
 
     @property
@@ -123,7 +133,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     @property
     def resources(self) -> Resources:
@@ -190,7 +200,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 7
+    version: ClassVar[int] = 8
 
     @property
     def resources(self) -> Resources:
@@ -217,6 +227,7 @@ class Check(Task):
 
     def _capabilities(self, plugin: Plugin, data: Data) -> Capabilities:
         found = Capabilities(variant=plugin.variant, fuses=isinstance(plugin, Fusion))
+        factory = self.resolved.factory
         if plugin.uses_gpu is not None:
             found.uses_gpu = bool(plugin.uses_gpu)
         if isinstance(plugin, Fittable):
@@ -229,9 +240,9 @@ class Check(Task):
             if plugin.changes_voice is not None:
                 found.changes_voice = plugin.changes_voice
             found.exports, found.fingerprints = plugin.exports, list(plugin.fingerprints)
-            factory = self.resolved.factory
             found.source_analyses = [declare(each, factory) for each in plugin.source_analyses]
             found.target_analyses = [declare(each, factory) for each in plugin.target_analyses]
+            found.can_be_run = plugin.can_be_run
             found.covers_train = not data.train or plugin.covers(data.train)
         if isinstance(plugin, Attacker | Encoder):
             found.knows = sorted(plugin.knows or ())
@@ -239,7 +250,8 @@ class Check(Task):
             found.has_features = plugin.has_features
         if isinstance(plugin, Attacker):
             found.trains_on = plugin.trains_on if plugin.learns else ""
-            found.needs_targets = plugin.needs_targets
+            found.needs_targets, found.is_floor = plugin.needs_targets, plugin.is_floor
+            found.source_analyses = [declare(each, factory) for each in analyses_of(plugin)]
         return found
 
 

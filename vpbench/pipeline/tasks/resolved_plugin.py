@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from vpbench.engine.task import Job, Output, Resources
 from vpbench.keys import Keyed
-from vpbench.plugins.contracts import Anonymizer, Encoder, Fittable, Plugin
+from vpbench.plugins.contracts import Encoder, Fittable, Plugin, analyses_of
 from vpbench.plugins.inputs import Clip
 from vpbench.plugins.options import (
     SHORTEST_TIMEOUT,
@@ -49,7 +49,7 @@ class PluginFactory:
         timeout: seconds for one call, if not the default.
         folder: that of the protocol.
         fingerprints: an encoder's; see plugins/fingerprints.py.
-        analyses: the identity of each analysis that an anonymizer declares.
+        analyses: the identity of each analysis that it declares.
         hashes: of the content of each path.
     """
 
@@ -139,11 +139,9 @@ class ResolvedPlugin(Keyed):
                 protocol_name=factory.name,
                 fingerprints=factory.fingerprints,
             )
-        if isinstance(plugin, Anonymizer):
-            declared = (*plugin.source_analyses, *plugin.target_analyses)
-            for analysis, identity in zip(declared, factory.analyses, strict=False):
-                own_device = "cpu" if analysis.uses_gpu is False else plugin.device
-                vars(analysis).update(_features_key=identity, device=own_device)
+        for analysis, identity in zip(analyses_of(plugin), factory.analyses, strict=False):
+            own_device = "cpu" if analysis.uses_gpu is False else plugin.device
+            vars(analysis).update(_features_key=identity, device=own_device)
         if self.state and isinstance(plugin, Fittable):
             plugin.load(self.state.folder / "state")
         return plugin

@@ -11,6 +11,7 @@ from vpbench.engine.task import Output
 from vpbench.files import read_json
 from vpbench.keys import Keyed, seed_of
 from vpbench.plugins.inputs import Clip, Target
+from vpbench.protocol.schema import CONTROL
 
 GROUP_SECONDS, GROUP_UTTERANCES = 150, 32
 # A shard is one group, or in a large set up to 32: planning and the file system pay for each task.
@@ -55,12 +56,14 @@ class Speech(Keyed):
         audio: the output that holds its changed audio, or None for the original recordings.
         features: the outputs that hold its features, by the identity of the encoder or analysis.
         kept: narrows it to some of the utterances.
+        system: the anonymizer that it went through, which the key of `audio` covers.
     """
 
     shard: Shard
     audio: Output | None = None
     features: Mapping[str, Output] = field(default_factory=dict)
     kept: Kept | None = None
+    system: str = field(default=CONTROL, compare=False)
 
     @property
     def positions(self) -> Sequence[int]:
@@ -76,7 +79,9 @@ class Speech(Keyed):
         clips = []
         for i in self.positions:
             utterance = self.shard.utterances[i]
-            clip = Clip(utterance, role, _seed=seed_of(seed, role, utterance.id))
+            clip = Clip(
+                utterance, role, _seed=seed_of(seed, role, utterance.id), system=self.system
+            )
             clip._stored = {key: (f.folder / FEATURES, str(i)) for key, f in self.features.items()}
             if self.audio and records:
                 clip._path = self.audio.folder / f"{i}.flac"
@@ -124,7 +129,7 @@ class Selection:
         for part in speech:
             kept = self._kept(part.shard)
             if kept.positions:
-                narrowed.append(Speech(part.shard, part.audio, part.features, kept))
+                narrowed.append(Speech(part.shard, part.audio, part.features, kept, part.system))
         return tuple(narrowed)
 
     def _kept(self, shard: Shard) -> Kept:

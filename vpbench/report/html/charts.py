@@ -107,6 +107,10 @@ def _dataset_charts(results: DatasetResults, details: Details, view: View) -> It
     if figure := _privacy_against_utility(results, labels):
         caption = "privacy under the strongest attacker against utility, with 95% intervals"
         yield Chart(f"{prefix}.privacy-utility", f"{results.dataset}: {caption}.", figure)
+    if len(results.pool_groups()) > 1:
+        caption = "privacy under the strongest attacker against the number of trial utterances"
+        figure = _privacy_against_utterances(results, labels)
+        yield Chart(f"{prefix}.pools", f"{results.dataset}: {caption}.", figure)
     if scores:
         caption = "of each system's strongest attacker, over all trials, under its first seed."
         figure = _det_curves(results, labels, scores)
@@ -145,6 +149,24 @@ def _shortened(name: str) -> str:
     return name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}"
 
 
+def _privacy_against_utterances(results: DatasetResults, labels: Mapping[str, str]) -> Figure:
+    figure, axes = _single_panel()
+    groups, lines = results.pool_groups(), []
+    for system in labels:
+        attacks = [results.verdict(system, group) for group in groups.values()]
+        eers = [attack.ranking_eer if attack else math.nan for attack in attacks]
+        look = _look(results, system)
+        style = look.marker + look.dashes
+        lines += axes.plot(list(groups), eers, style, color=look.colour, markersize=4, lw=1.2)
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(list(groups), list(map(str, groups)))
+    axes.minorticks_off()
+    axes.set(xlabel="Trial utterances of the unknown speaker", ylim=(0, 52))
+    axes.set(ylabel="Privacy EER (%); 50 is private")
+    figure.legend(lines, labels.values(), loc="outside right upper")
+    return figure
+
+
 def _privacy_against_utility(results: DatasetResults, labels: Mapping[str, str]) -> Figure | None:
     """Utility is the word errors, or else the first metric. None if no system has both."""
     errors = results.word_errors(CONTROL)
@@ -152,7 +174,7 @@ def _privacy_against_utility(results: DatasetResults, labels: Mapping[str, str])
     figure, axes = _single_panel()
     points, legend = [], []
     for system, name in labels.items():
-        attack = results.strongest(system)
+        attack = results.verdict(system)
         utility = results.row(system, metric)
         if attack is None or utility is None:
             continue

@@ -24,6 +24,10 @@ def attacks_table(results: DatasetResults, view: View) -> Table:
 def _row(results: DatasetResults, system: str, attacker: str, view: View) -> list[str]:
     metadata = results.metadata
     trained_on = "its output" if metadata.attackers[attacker].trained else "original"
+    if systems := metadata.attackers[attacker].train_systems:
+        trained_on = " + ".join(systems)
+    if metadata.attackers[attacker].is_floor:
+        trained_on += " (a floor, not ranked)"
     if model := threat_model(metadata, system, attacker):
         trained_on += f" ({model})"
     row = [label(system), attacker, trained_on]

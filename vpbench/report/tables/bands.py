@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 
 from vpbench.protocol.schema import CONTROL
+from vpbench.ranking.flags import marked_flags
 from vpbench.ranking.knowledge import knowledge_notes
 from vpbench.ranking.verdict import Attack, DatasetResults
 from vpbench.report.tables.leaderboard import (
@@ -64,6 +65,6 @@ def _add_band(
             rank = 1 + sum(other < errors[system] for other in errors.values())
         if rank == 1 and len(errors) > 1:
             table.bold.add((len(table.rows), ERRORS_COLUMN))
-        privacy = view.attack_text(attacks[system])
+        privacy = view.attack_text(attacks[system]) + "".join(marked_flags(results))
         utility = view.value_text(results.word_errors(system))
         table.rows.append([name, str(rank or "-"), system, privacy, utility])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vpbench.problems import input_error, suggestion
 from vpbench.protocol.layout import OF_SCORES
 from vpbench.protocol.schema import CONDITIONS, CONTROL
+from vpbench.ranking.flags import marked_flags
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.view import View
 from vpbench.report.tables.wording import ARROWS, direction, name_of
@@ -61,7 +62,9 @@ def metric_row(key: str, results: DatasetResults, system: str) -> ResultRow | No
     if key not in WORST_CASE or key in results.metrics:
         return results.row(system, key)
     rows = []
-    for attacker in results.metadata.attackers:
+    for attacker, metadata in results.metadata.attackers.items():
+        if metadata.is_floor:
+            continue
         for condition in CONDITIONS:
             if row := results.rows.get((system, attacker, f"{condition}_{key}", results.group)):
                 rows.append(row)
@@ -78,8 +81,10 @@ def _usual_keys(results: DatasetResults) -> list[str]:
 
 def _column(key: str, results: DatasetResults, view: View) -> Column:
     def privacy_cell(system: str) -> tuple[str, float | None]:
-        attack = results.strongest(system)
-        return view.attack_text(attack), attack.ranking_eer if attack else None
+        attack = results.verdict(system)
+        if attack is None:
+            return view.attack_text(attack), None
+        return view.attack_text(attack) + "".join(marked_flags(results)), attack.ranking_eer
 
     def attacker_cell(system: str) -> tuple[str, None]:
         attack = results.strongest(system)

@@ -8,6 +8,7 @@ import numpy as np
 from vpbench.arrays import Array
 from vpbench.metrics.intervals import interval
 from vpbench.metrics.privacy.eer import folded
+from vpbench.protocol.layout import PRIVACY
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.leaderboard import run_notes
@@ -16,8 +17,6 @@ from vpbench.report.tables.view import View
 from vpbench.report.tables.wording import brackets, name_of, number
 from vpbench.run_folder.resamples import Resamples
 
-#: The metric that stands for the equal error rate (EER) of the strongest attacker.
-PRIVACY = "privacy_eer"
 ANSWERS = {True: "yes", False: "not shown", None: "cannot be tested"}
 
 
@@ -78,7 +77,7 @@ def comparison_table(
         places = view.places(test.metric)
         table.rows.append(
             [
-                "Privacy EER" if test.metric == PRIVACY else name_of(test.metric),
+                name_of(test.metric),
                 number(test.first, places),
                 number(test.second, places),
                 number(test.difference, places) + brackets(test.low, test.high, places),

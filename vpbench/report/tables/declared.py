@@ -6,7 +6,7 @@ from statistics import fmean
 
 from vpbench.csvfile import csv_text
 from vpbench.metrics.privacy.eer import folded
-from vpbench.protocol.layout import EERS, SCORE_METRICS, Layout, Line, Lines, Selector
+from vpbench.protocol.layout import EERS, PRIVACY, SCORE_METRICS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.flags import dataset_flags
 from vpbench.ranking.knowledge import knowledge_notes
@@ -197,7 +197,7 @@ class DeclaredTable:
         system = str(cell.selector.system)
         metadata = self.metadata.systems[system]
         results = self.datasets[str(cell.selector.dataset)]
-        if cell.selector.attacker:
+        if cell.selector.attacker or PRIVACY in cell.selector.metrics:
             for flag in dataset_flags(results):
                 yield f"{results.dataset}: {flag}."
         if system != CONTROL:
@@ -206,7 +206,7 @@ class DeclaredTable:
         if metadata.plugin and metadata.plugin.variant:
             yield f"{system} is a variant: {metadata.plugin.variant}."
         for value in cell.values:
-            if not cell.selector.attacker and value.metric not in results.metrics:
+            if not cell.selector.attacker and value.metric not in (PRIVACY, *results.metrics):
                 yield f"The run has no {value.metric!r} on {results.dataset}."
             if value.metric in metadata.missing.get(results.dataset, {}):
                 yield f"{system}: {value.metric} is missing for some utterances."
@@ -216,6 +216,9 @@ def _result_rows(
     results: DatasetResults, selector: Selector, metric: str
 ) -> list[ResultRow | None]:
     """Returns a result for each of the selector's attackers, or the one of a utility metric."""
+    if metric == PRIVACY:
+        verdict = results.verdict(str(selector.system), selector.group or "")
+        return [verdict.eer if verdict else None]
     usual_group = results.group if metric in SCORE_METRICS else "all"
     group = selector.group or usual_group
     attackers = selector.attackers or [""]

@@ -58,7 +58,7 @@ def standings(results: DatasetResults) -> list[Standing]:
     systems = [name for name in results.metadata.systems if name != CONTROL]
     reasons = {system: results.reasons_not_to_rank(system) for system in systems}
     reasons[CONTROL] = [f"failed: {text}" for text in results.metadata.systems[CONTROL].failures]
-    attacks = {system: results.strongest(system) for system in reasons}
+    attacks = {system: results.verdict(system) for system in reasons}
     privacy = {}
     for system in systems:
         attack = attacks[system]
@@ -168,6 +168,7 @@ def leaderboard_table(results: DatasetResults, view: View) -> Table:
     if any(column.key in WORST_CASE for column in chosen):
         table.notes.append("Each measure of scores is its least private value over all attacks.")
     table.notes += knowledge_notes(metadata, metadata.attackers)
+    table.notes += _floor_notes(results, shown, view)
     table.notes += dataset_notes(results)
     for standing in shown:
         table.notes += standing_notes(results, standing)
@@ -234,6 +235,19 @@ def standing_notes(results: DatasetResults, standing: Standing) -> list[str]:
     if remarks:
         notes.append(f"{standing.system}: {'; '.join(remarks)}.")
     return notes
+
+
+def _floor_notes(results: DatasetResults, shown: Sequence[Standing], view: View) -> list[str]:
+    by_attacker: dict[str, list[str]] = {}
+    for standing in reversed(shown):  # the control first
+        for attack in results.floors(standing.system):
+            text = f"{view.value_text(attack.eer)} on {standing.system}"
+            by_attacker.setdefault(attack.attacker, []).append(text)
+    return [
+        f"Outside the ranking, {name} shows the floor that the corpus itself sets, whatever the "
+        f"voice: an EER of {', '.join(texts)}."
+        for name, texts in by_attacker.items()
+    ]
 
 
 def _variant_notes(metadata: RunMetadata) -> list[str]:

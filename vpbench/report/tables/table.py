@@ -26,6 +26,8 @@ LATEX = {
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
     "±": r"$\pm$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",

@@ -7,6 +7,7 @@ real-time factor. The manual explains the others.
 import re
 
 NAMES = {
+    "privacy_eer": "Privacy EER",
     "deid_eer": "de-identification EER",
     "unlink_eer": "unlinkability EER",
     "wer": "WER",
