@@ -116,7 +116,8 @@ def test_one_attacker_is_fitted_once_on_several_systems_also_under_only(project)
     flags = results.leaderboard.set_index("system")["flags"]
     assert "no attacker was trained" in flags["hiss"] and "was trained" not in flags["quiet"]
     assert "flip + quiet" in results.text("markdown", "attacks")
-    other = project.run(only="hiss", set="anonymizers.quiet=own.py:flip", out=project.folder / "b")
+    project.extend(anonymizers=systems | {"quiet": "own.py:flip"}, attackers={"joint": joint})
+    other = project.run(only="hiss", out=project.folder / "other")
     with pytest.raises(vpbench.InputError, match="attackers 'joint' differ"):
         vpbench.load_results(results.folder, other.folder)
     assert "Did you mean 'flip'" in project.problems(set="attackers.joint.train_systems=[flop]")

@@ -62,9 +62,7 @@ def test_errors_name_the_suite_line(project):
     )
 
 
-def test_a_verdict_is_marked_unless_it_is_of_the_standard_suite_within_genders(
-    project, monkeypatch
-):
+def test_a_verdict_is_marked_unless_of_the_standard_suite_within_genders(project, monkeypatch):
     project.extend(anonymizers={"quiet": "quick.py:halve"})
     mixed = project.run(set="data.eval.small.trials=all")
     assert "]†‡" in mixed.text("markdown") and "across genders" in mixed.leaderboard["flags"][0]

@@ -24,9 +24,10 @@ class Run:
     def __init__(self):
         side = SetMetadata(utterances=320, speakers=40, minutes=20, hash="")
         counts = {"target_trials": 320, "nontarget_trials": 6080, "on_both_sides": 0}
-        self.set = EvalMetadata(enrol=side, trial=side, rule="all", hash="", **counts)
+        self.set = EvalMetadata(enrol=side, trial=side, rule="same-gender", hash="", **counts)
         plugin = PluginMetadata(use="x")
         self.metadata = RunMetadata(
+            suite="standard-1",
             evals={"d": self.set},
             attackers={
                 name: AttackerMetadata(plugin=plugin, trained=name == "semi", encoders=["e"])
@@ -86,6 +87,8 @@ FLAGS = {
     "in-sample": lambda run: setattr(run.system, "in_sample", True),
     "pesq_wb missing for 2": lambda run: run.system.missing.update(d={"pesq_wb": {"short": 2}}),
     "without declaring it": lambda run: run.metadata.attackers["lazy"].reads.append("gender"),
+    "less than the whole of `suite": lambda run: setattr(run.metadata, "suite", "quick-1"),
+    "across genders": lambda run: setattr(run.set, "across_genders", 5),
     "too few trials": lambda run: setattr(run.set, "target_trials", 50),
     "ranked by pooled EER": lambda run: setattr(run.metadata.ranking, "group", "mean"),
 }
