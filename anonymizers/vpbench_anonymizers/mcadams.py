@@ -55,6 +55,8 @@ def mcadams(audio: Audio, alpha: float) -> Audio:
     return (output * (PEAK / peak) if peak else output).astype(np.float32)
 
 
+# Its helpers are inlined. Called instead, they round one way just after compiling and another way
+# when loaded from numba's cache, so a first run would differ from all later ones.
 @njit(cache=True)
 def _transform_frames(audio: Reals, window: Reals, alpha: float) -> Reals:
     """Replaces each frame's LPC filter by one with shifted poles, and overlap-adds the frames."""
@@ -67,7 +69,7 @@ def _transform_frames(audio: Reals, window: Reals, alpha: float) -> Reals:
     return output
 
 
-@njit(cache=True)
+@njit(forceinline=True)
 def _shift(poles: Poles, alpha: float) -> Poles:
     """Turns each complex pole's angle phi into phi^alpha. Radii and real poles stay."""
     shifted = poles.copy()
@@ -78,7 +80,7 @@ def _shift(poles: Poles, alpha: float) -> Poles:
     return shifted
 
 
-@njit(cache=True, fastmath=True)
+@njit(fastmath=True, forceinline=True)
 def _burg(frame: Reals) -> Reals:
     """Returns the coefficients of the prediction-error filter A(z), by Burg's method."""
     a = np.zeros(ORDER + 1)
@@ -99,7 +101,7 @@ def _burg(frame: Reals) -> Reals:
     return a
 
 
-@njit(cache=True, fastmath=True)
+@njit(fastmath=True, forceinline=True)
 def _roots(a: Reals) -> Poles:
     """Returns the roots of A(z) by Aberth's iteration, several times faster than eigenvalues."""
     roots = np.empty(ORDER, np.complex128)
@@ -122,7 +124,7 @@ def _roots(a: Reals) -> Poles:
     return roots
 
 
-@njit(cache=True)
+@njit(forceinline=True)
 def _polynomial(roots: Poles) -> Reals:
     """Returns the coefficients of the A(z) that has these roots."""
     a = np.zeros(ORDER + 1, np.complex128)
@@ -133,7 +135,7 @@ def _polynomial(roots: Poles) -> Reals:
     return a.real.copy()
 
 
-@njit(cache=True, fastmath=True)
+@njit(fastmath=True, forceinline=True)
 def _filter(old: Reals, new: Reals, frame: Reals) -> Reals:
     """Filters by old(z) / new(z), from zero state."""
     output, state = np.empty(FRAME), np.zeros(ORDER + 1)

@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from stages.mcadams import plain
 
+from conftest import DEMO
 from vpbench_anonymizers.mcadams import mcadams
 
 
@@ -30,3 +35,17 @@ def test_alpha_one_changes_only_the_level(speech):
 def test_degenerate_audio_stays_finite(audio):
     output = mcadams(audio.astype(np.float32), 0.6)
     assert output.shape == audio.shape and np.isfinite(output).all() and np.abs(output).max() < 1
+
+
+def test_freshly_compiled_and_cached_code_give_the_same_bits(tmp_path):
+    code = (
+        "import sys, soundfile; from vpbench_anonymizers.mcadams import mcadams\n"
+        "for file in sys.argv[1:]:\n"
+        "    audio = soundfile.read(file, dtype='float32')[0]\n"
+        "    sys.stdout.buffer.write(mcadams(audio, 0.7).tobytes())"
+    )
+    command = [sys.executable, "-c", code, *sorted(DEMO.glob("train-f0[0-3]/*.ogg"))]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh = subprocess.check_output(command, env=environment)
+    assert any(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output(command, env=environment) == fresh
