@@ -16,26 +16,29 @@ from vpbench.plugins.options import REQUIRED
 from vpbench.plugins.registry import KINDS, Address, load, registered
 from vpbench.problems import InputError, input_error, suggestion
 from vpbench.protocol.document import bundled_protocols
+from vpbench.protocol.suites import bundled_suites
 from vpbench.testing.lookup import address_of, find_plugin
 
 
 def catalogue() -> str:
-    """Every installed plugin and bundled protocol, with a line on each."""
+    """Every installed plugin, bundled protocol and suite, with a line on each."""
     lines = []
     for kind in KINDS:
         lines.append(f"{kind.capitalize()}s")
         lines += [f"  {name:<24}{_summary(kind, name)}" for name in registered(kind)]
-    lines.append("Protocols")
-    for name, file in bundled_protocols().items():
-        first_line = file.read_text(encoding="utf-8").splitlines()[0]
-        lines.append(f"  {name:<24}{first_line.lstrip('# ')}")
-    return "\n".join([*lines, "", "`vpbench list NAME` shows a plugin's options, or a protocol."])
+    for title, files in (("Protocols", bundled_protocols()), ("Suites", bundled_suites())):
+        lines.append(title)
+        for name, file in files.items():
+            first_line = file.read_text(encoding="utf-8").splitlines()[0]
+            lines.append(f"  {name:<24}{first_line.lstrip('# ')}")
+    hint = "`vpbench list NAME` shows a plugin's options, a protocol or a suite."
+    return "\n".join([*lines, "", hint])
 
 
 def describe(name: str) -> str:
-    """A plugin's docstring and options, or the text of a bundled protocol."""
+    """A plugin's docstring and options, or the text of a bundled protocol or suite."""
     plugins = [plugin for kind in KINDS for plugin in registered(kind)]
-    protocols = bundled_protocols()
+    protocols = bundled_protocols() | bundled_suites()
     if name not in plugins and name in protocols:
         return protocols[name].read_text(encoding="utf-8")
     if name not in plugins and ":" not in name:

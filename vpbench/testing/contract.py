@@ -25,7 +25,7 @@ from vpbench.pipeline.tasks.audio import Anonymize, Purify
 from vpbench.pipeline.tasks.inspection import import_options
 from vpbench.pipeline.tasks.speech import RECORDS
 from vpbench.pipeline.tasks.utility import ARRAYS, Measure
-from vpbench.plugins.options import REQUIRED
+from vpbench.plugins.options import REQUIRED, leaves
 from vpbench.problems import Problems, SourceLocation, join_names
 from vpbench.protocol.document import BUNDLED, Document
 from vpbench.protocol.loading import parse_protocol
@@ -81,23 +81,20 @@ def check_plugin(
 
 def _around(kind: str, config: dict[str, Any]) -> dict[str, Any]:
     """The least protocol that puts a plugin of that kind to work."""
-    encoders = {"stem": {"use": "whisper-stats"}}
-    if kind == "anonymizer":
-        needs = {"encoders": encoders} if "stem" in str(config.get("encoder")) else {}
-        return needs | {"anonymizers": {PLUGIN: config}, "utility": {"snr": {"use": "snr"}}}
     lazy, semi = ({"use": f"{name}-informed", "encoder": "stem"} for name in ("lazy", "semi"))
-    members = {"lazy": lazy, "semi": semi} if "attackers" in config else {}
+    members = {"lazy": lazy, "semi": semi} if "attackers" in entry else {}
     sections: dict[str, dict[str, Any]] = {
-        "encoder": {
-            "encoders": encoders | {PLUGIN: config},
-            "attackers": {"lazy": lazy | {"encoder": PLUGIN}},
-        },
-        "attacker": {"attackers": members | {PLUGIN: config}},
-        "purifier": {"attackers": {"lazy": lazy | {"purify": [config]}}},
-        "utility metric": {"utility": {PLUGIN: config}},
+        "anonymizer": {"anonymizers": {PLUGIN: entry}, "utility": {"snr": {"use": "snr"}}},
+        "encoder": {"encoders": {PLUGIN: entry}, "attackers": {"lazy": lazy | {"encoder": PLUGIN}}},
+        "attacker": {"attackers": members | {PLUGIN: entry}},
+        "purifier": {"attackers": {"lazy": lazy | {"purify": [entry]}}},
+        "utility metric": {"utility": {PLUGIN: entry}},
     }
     blend = {"blend": {"use": "vpbench.testing.blend:Blend"}}
-    return {"encoders": encoders, "anonymizers": blend} | sections[kind]
+    protocol = {"anonymizers": blend, "encoders": {}} | sections[kind]
+    if "stem" in leaves(protocol, str):  # only where it is named, since it downloads Whisper
+        protocol["encoders"]["stem"] = {"use": "whisper-stats"}
+    return protocol
 
 
 def _data(folder: Path, skipped: int) -> dict[str, Any]:
