@@ -79,7 +79,7 @@ def check_plugin(
     return list(_differences(*runs))
 
 
-def _around(kind: str, config: dict[str, Any]) -> dict[str, Any]:
+def _around(kind: str, entry: dict[str, Any]) -> dict[str, Any]:
     """The least protocol that puts a plugin of that kind to work."""
     lazy, semi = ({"use": f"{name}-informed", "encoder": "stem"} for name in ("lazy", "semi"))
     members = {"lazy": lazy, "semi": semi} if "attackers" in entry else {}
