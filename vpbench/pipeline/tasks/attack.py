@@ -224,6 +224,6 @@ def _values(outputs: Sequence[Output]) -> list[Array]:
 
 
 def _save_scores(job: Job, scores: object, trials: Trials) -> None:
-    array = finite_array(scores, "scores", 1)
+    array = finite_array(scores, "scores (one for each pair)", 1)
     one_for_each(range(len(array)), trials.pairs())
     np.save(job.folder / VALUES, array)

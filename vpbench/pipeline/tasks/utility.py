@@ -133,6 +133,8 @@ def _record(measures: Measures) -> dict[str, object]:
         if isinstance(value, str | Missing):
             record[name] = value if isinstance(value, str) else {"missing": value.reason}
             continue
+        if value is None:
+            raise ContractError(f"returned None for {name}; return vpbench.Missing(reason)")
         ratio = value if isinstance(value, Ratio) else Ratio(float(value), 1)
         record[name] = share = [float(ratio.count), float(ratio.total)]
         if not all(map(math.isfinite, share)):
