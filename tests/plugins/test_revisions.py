@@ -22,7 +22,7 @@ ELSEWHERE = {
         "plugins/functions",
         "plugins/inputs",
     ],
-    "vpbench.io": ["data/audio"],
+    "vpbench.io": ["data/audio", "data/decoders"],
     "vpbench.models": ["arrays"],
 }
 MODULES = ("vpbench", *TOOL_MODULES)

@@ -1,6 +1,5 @@
 """Reads audio files as mono float32 at 16 kHz, writes them, and checks that they are whole."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -10,17 +9,27 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from vpbench.data.decoders import AudioError as AudioError
+from vpbench.data.decoders import Block, open_audio
+
 #: Mono audio at `SAMPLE_RATE`: a one-dimensional float32 array, with full scale at -1 and 1.
 Audio = NDArray[np.float32]
 
 #: The samples per second of all audio that plugins get and return. Files are resampled to it.
 SAMPLE_RATE = 16000
 LONGEST_SECONDS = 3600
-SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus")
-
-
-class AudioError(Exception):
-    """An audio file cannot be used. The message follows the file's name, as in "is truncated"."""
+#: The endings of the formats that corpora are usually kept in.
+USUAL_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus")
+#: The endings of all files that count as audio. One that we cannot decode is then reported.
+SUFFIXES = (
+    *USUAL_SUFFIXES,
+    *(".m4a", ".m4b", ".mp4", ".mov", ".3gp", ".aac", ".amr", ".webm", ".mka", ".mkv", ".wma"),
+    *(".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nist", ".w64", ".rf64", ".wave"),
+    *(".oga", ".spx", ".mp2", ".ape", ".wv", ".gsm", ".pcm", ".raw"),
+)
+#: Channels cancel if their sum has less than this share of the energy that they have apart.
+LEAST_ENERGY_IN_SUM = 0.1
+CHANNELS_CANCEL = "has channels in opposite phase, which cancel when mixed to mono; keep only one"
 
 
 @dataclass(frozen=True)
@@ -38,31 +47,43 @@ class Part:
     channels: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Contents:
+    """What decoding a whole file showed. `rate` is its own number of samples per second."""
+
+    seconds: float
+    rate: int
+    channels: int
+    channels_cancel: bool
+
+
 def read_audio(
     path: Path, start: int = 0, stop: int | None = None, part: Part | None = None
 ) -> Audio:
     """Reads an audio file as mono at 16 kHz. Channels are averaged, and other rates resampled.
 
     Args:
-        path: a WAV, FLAC, MP3, Ogg or Opus file.
+        path: a file in any usual format, such as WAV, FLAC, MP3, Ogg, Opus or M4A.
         start: the first sample to return, counted at 16 kHz.
         stop: the sample after the last to return, or None for the end.
         part: a segment of the file, as in `Utterance.part`. `start` and `stop` count within it.
 
     Returns:
         The samples, as a one-dimensional float32 array.
+
+    Raises:
+        AudioError: if the file cannot be decoded.
     """
     part = part or Part()
-    with soundfile.SoundFile(path) as file:
-        first = round(part.start * file.samplerate)
-        last = None if part.end is None else round(part.end * file.samplerate)
-        if file.samplerate == SAMPLE_RATE and file.format in ("WAV", "FLAC"):
-            # These can be read from any sample on, and need no resampling.
+    with open_audio(Path(path)) as file:
+        first = round(part.start * file.rate)
+        last = None if part.end is None else round(part.end * file.rate)
+        if file.rate == SAMPLE_RATE and file.seeks_exactly:
             if stop is not None:
                 last = first + stop if last is None else min(last, first + stop)
-            return _mono(file, first + start, last, part.channels)
-        whole = _mono(file, first, last, part.channels)
-        audio: Audio = soxr.resample(whole, file.samplerate, SAMPLE_RATE)
+            return _mono(file.read(first + start, last), part.channels)
+        whole = _mono(file.read(first, last), part.channels)
+        audio: Audio = soxr.resample(whole, file.rate, SAMPLE_RATE)
         return audio[start:stop]
 
 
@@ -93,54 +114,39 @@ def verify_audio(path: Path, longest: float = LONGEST_SECONDS) -> float:
         Its duration in seconds.
 
     Raises:
-        AudioError: if it cannot be decoded, is truncated, empty or too long, or holds NaN or
-            infinite samples.
+        AudioError: if it cannot be decoded, is truncated, empty or too long, holds NaN or infinite
+            samples, or has channels that cancel each other.
     """
-    try:
-        with soundfile.SoundFile(path) as file:
-            if _cut_short(file):
-                raise AudioError("is truncated")
-            if file.frames > longest * file.samplerate:
+    contents = scan_audio(path, longest)
+    if contents.channels_cancel:
+        raise AudioError(CHANNELS_CANCEL)
+    return contents.seconds
+
+
+def scan_audio(path: Path, longest: float) -> Contents:
+    """As `verify_audio`, but channels that cancel are no error: a segment may use only one."""
+    frames = channels = 0
+    energy_apart = energy_in_sum = 0.0
+    with open_audio(Path(path)) as file:
+        for block in file.blocks():
+            frames, channels = frames + len(block), block.shape[1]
+            if frames > longest * file.rate:
                 raise AudioError(f"is longer than the limit of {longest / 60:.0f} minutes")
-            decoded = 0
-            while True:
-                block = file.read(1 << 20, dtype="float32")
-                if not len(block):
-                    break
-                if not np.isfinite(block).all():
-                    raise AudioError("holds NaN or infinite samples")
-                decoded += len(block)
-            if decoded < file.frames and _states_its_length(file, path):
-                raise AudioError("is truncated")
-            if decoded * SAMPLE_RATE < file.samplerate:
-                raise AudioError("holds no audio")
-            return float(decoded / file.samplerate)
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"is truncated or cannot be decoded ({error.error_string})") from None
+            if not np.isfinite(block).all():
+                raise AudioError("holds NaN or infinite samples")
+            if channels > 1:
+                centred = block - block.mean(axis=0, dtype=np.float64)
+                energy_apart += float(np.square(centred).sum())
+                energy_in_sum += float(np.square(centred.sum(axis=1)).sum())
+        file.check_whole(frames)
+    if frames * SAMPLE_RATE < file.rate:
+        raise AudioError("holds no audio")
+    cancel = energy_in_sum < LEAST_ENERGY_IN_SUM * energy_apart
+    return Contents(frames / file.rate, file.rate, channels, cancel)
 
 
-def _mono(
-    file: soundfile.SoundFile, first: int, last: int | None, channels: tuple[int, ...]
-) -> Audio:
-    if first:
-        file.seek(min(first, file.frames))
-    block = file.read(-1 if last is None else max(0, last - first), "float32", always_2d=True)
+def _mono(block: Block, channels: tuple[int, ...]) -> Audio:
     if channels:
         block = block[:, channels]
     audio: Audio = block.mean(axis=1)
     return audio
-
-
-def _cut_short(file: soundfile.SoundFile) -> bool:
-    """libsndfile reads a cut WAV or Ogg file without an error, and says so only in its log."""
-    if sizes := re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE):
-        # A program that writes to a pipe cannot know the size, and claims 2 or 4 GB.
-        return int(sizes[2]) < int(sizes[1]) < 0x7FFF0000
-    return file.format == "OGG" and bool(
-        re.search(r"lacks an end-of-stream|Junk after the last page", file.extra_info)
-    )
-
-
-def _states_its_length(file: soundfile.SoundFile, path: Path) -> bool:
-    """Without a Xing or Info frame, an MP3 file's length is only the decoder's estimate."""
-    return file.format != "MP3" or bool(re.search(b"Xing|Info", path.read_bytes()[: 1 << 20]))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,13 +55,29 @@ class Supervision(Item):
 
 
 class Cut(Item):
-    """An excerpt of a recording, with the supervisions that lie in it."""
+    """An excerpt of a recording, with the supervisions that lie in it.
 
-    start: float
-    recording: Recording
-    supervisions: list[Supervision] = Field(min_length=1)
+    Padding has no recording. A mixed cut has `tracks` instead, each with a cut of its own.
+    """
+
+    type: str = ""
+    start: float = 0.0
+    duration: float = 0.0
+    recording: Recording | None = None
+    supervisions: list[Supervision] = []
+    tracks: list["Track"] = []
+    transforms: list[dict[str, Any]] | None = None
 
 
+class Track(Item):
+    """One of the cuts in a mixed cut, and the second at which it sets in."""
+
+    cut: Cut
+    offset: float = 0.0
+
+
+#: A supervision, its recording, and the second there from which the supervision's times count.
+Entry = tuple[Supervision, Recording, float]
 Model = TypeVar("Model", bound=Item)
 
 
@@ -68,8 +85,7 @@ def read_lhotse(path: Path, locator: Locator) -> list[Listed]:
     """Lists the utterances of a manifest of supervisions or cuts, or of a folder with one."""
     file, problems = _manifest(path), Problems()
     locator = replace(locator, roots=(Path(), *file.parents[:3], *locator.roots))
-    # Each supervision, with its recording and the second there from which its times count.
-    entries: list[tuple[Supervision, Recording, float, SourceLocation]] = []
+    entries: list[tuple[Entry, SourceLocation]] = []
     if "supervisions" in file.name:
         beside = file.with_name(file.name.replace("supervisions", "recordings"))
         recordings: dict[str, Recording] = {}
@@ -79,23 +95,48 @@ def read_lhotse(path: Path, locator: Locator) -> list[Listed]:
         problems.raise_any()
         for supervision, location in _items(file, Supervision, problems):
             if supervision.recording_id in recordings:
-                entries.append((supervision, recordings[supervision.recording_id], 0, location))
+                entries.append(((supervision, recordings[supervision.recording_id], 0), location))
             else:
                 problems.add(
                     f"{beside.name} has no recording {supervision.recording_id!r}", location
                 )
     else:
         for cut, location in _items(file, Cut, problems):
-            entries += [
-                (supervision, cut.recording, cut.start, location)
-                for supervision in cut.supervisions
-            ]
+            with problems.collect(location):
+                entries += [(entry, location) for entry in _entries(cut)]
     found = []
-    for supervision, recording, offset, location in entries:
+    for entry, location in entries:
         with problems.collect(location):
-            found.append(Listed(_utterance(supervision, recording, offset, locator), location))
+            found.append(Listed(_utterance(*entry, locator), location))
     problems.raise_any()
     return found
+
+
+def _entries(cut: Cut) -> list[Entry]:
+    """The supervisions of a cut. It may be padded or joined, so long as no two tracks overlap."""
+    if cut.transforms:
+        raise input_error("this mixed cut is augmented; use the plain manifests")
+    pieces = sorted(_pieces(cut, 0.0), key=lambda piece: piece[0])
+    for (start, piece), (next_start, _) in pairwise(pieces):
+        if start + piece.duration > next_start + WHOLE_WITHIN:
+            raise input_error("this mixed cut has tracks that overlap; use the plain manifests")
+    entries = []
+    for _, piece in pieces:
+        if piece.recording is None:
+            raise input_error("this cut has no recording; features cannot be used")
+        entries += [(each, piece.recording, piece.start) for each in piece.supervisions]
+    if not entries:
+        raise input_error("this cut has no supervisions, which would name its speaker")
+    return entries
+
+
+def _pieces(cut: Cut, start: float) -> Iterator[tuple[float, Cut]]:
+    """Yields the plain cuts that a cut is made of, each after the second at which it sets in."""
+    for track in cut.tracks:
+        yield from _pieces(track.cut, start + track.offset)
+    is_padding = cut.type == "PaddingCut" or not (cut.type or cut.recording or cut.supervisions)
+    if not (cut.tracks or is_padding):
+        yield start, cut
 
 
 def _manifest(path: Path) -> Path:

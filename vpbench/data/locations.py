@@ -1,18 +1,15 @@
-"""Finds the audio file that a list means by a path or a shell command."""
+"""Finds the audio file that a list means by a path, a shell command or a place in an archive."""
 
 import os
+import re
 import shlex
 import subprocess
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from vpbench.data.folder import audio_files
-from vpbench.data.utterance import Listed
 from vpbench.files import atomic, file_state
 from vpbench.keys import digest
-from vpbench.problems import Problems, input_error
+from vpbench.problems import input_error
 
 FLAC_FLAGS = {"--stdout", "--decode", "--silent", "--totally-silent"}
 # What sox may be asked for without changing what we would read from the file ourselves.
@@ -28,6 +25,7 @@ SOX_FORMAT = {
 }
 SHELL_SYNTAX = frozenset("|;<>`$")
 COMMAND_SECONDS = 600
+IN_ARCHIVE = re.compile(r"(?P<archive>.+):(?P<offset>\d{1,18})(?P<range>\[.*\])?")
 
 
 @dataclass(frozen=True)
@@ -36,21 +34,36 @@ class Locator:
 
     Attributes:
         roots: the folders in which a relative path is looked for. Commands run in the first.
-        outputs: the folder that keeps what commands wrote. With None, no command is run.
+        outputs: the folder that keeps what commands wrote, and what was taken out of archives.
+        allow_commands: as the flag of that name.
     """
 
-    roots: tuple[Path, ...] = ()
-    outputs: Path | None = None
+    roots: tuple[Path, ...]
+    outputs: Path
+    allow_commands: bool = False
 
     def path(self, written: str) -> Path:
         candidates = [root / os.path.expanduser(written) for root in self.roots]
         return next(filter(os.path.exists, candidates), candidates[0])
 
     def entry(self, written: str) -> Path:
-        """The file of a wav.scp entry, which is a shell command if it ends in |."""
+        """The file of a wav.scp entry, which may also be `COMMAND |` or `ARCHIVE:OFFSET`."""
         if not written:
             raise input_error("expected `utterance path`")
-        return self.command(written[:-1]) if written.endswith("|") else self.path(written)
+        if written.endswith("|"):
+            return self.command(written[:-1])
+        place = IN_ARCHIVE.fullmatch(written)
+        if not place or os.path.exists(self.path(written)):
+            return self.path(written)
+        archive, offset = self.path(place["archive"]), int(place["offset"])
+        if not os.path.isfile(archive):
+            raise input_error(f"there is no archive {archive}")
+        if place["range"]:
+            raise input_error("a range within an archive is not read; give it in `segments`")
+        output = self.outputs / f"{digest(str(archive), file_state(archive), offset)}.wav"
+        if not output.exists():
+            _extract(archive, offset, output)
+        return output
 
     def command(self, line: str) -> Path:
         """The file that the command only decodes, or else one that holds its output."""
@@ -61,7 +74,7 @@ class Locator:
         file = _decoded_file(words)
         if file and SHELL_SYNTAX.isdisjoint(line):
             return self.path(file)
-        if self.outputs is None:
+        if not self.allow_commands:
             raise input_error(
                 f"this is a shell command: {line.strip()[:120]}. To run it, pass --allow-commands"
             )
@@ -121,20 +134,18 @@ def _run(line: str, folder: Path, output: Path) -> None:
             raise input_error(f"this command ended with status {done.returncode}: {said}")
 
 
-def with_audio_in(listed: Sequence[Listed], folder: Path) -> list[Listed]:
-    """Takes each recording from the file of the same name below `folder`, whatever its ending."""
-    by_name = defaultdict(list)
-    for file in audio_files(folder):
-        by_name[file.stem].append(folder / file)
-    found, problems = [], Problems()
-    for item in listed:
-        name = item.utterance.path.stem
-        files = by_name[name]
-        if len(files) == 1:
-            found.append(replace(item, utterance=replace(item.utterance, path=files[0])))
-        elif files:
-            problems.add(f"{name!r} could be {files[0]} or {files[1]}", item.location)
-        else:
-            problems.add(f"{folder} has no audio file named {name!r}", item.location)
-    problems.raise_any()
-    return found
+def _extract(archive: Path, offset: int, output: Path) -> None:
+    """Copies out the WAV file that starts at `offset` in a Kaldi archive."""
+    with archive.open("rb") as file:
+        file.seek(min(offset, archive.stat().st_size))
+        header = file.read(8)
+        if not header.startswith(b"RIFF"):
+            raise input_error(
+                f"the archive {archive} has no WAV file at the offset {offset}. "
+                "Features and other formats in archives are not read"
+            )
+        size = int.from_bytes(header[4:], "little")
+        if offset + 8 + size > archive.stat().st_size:
+            raise input_error(f"the archive {archive} ends within the file at the offset {offset}")
+        with atomic(output) as temporary:
+            temporary.write_bytes(header + file.read(size))

@@ -1,56 +1,62 @@
-"""A table with a row for each utterance: CSV, TSV or JSON Lines."""
+"""A table with a row for each utterance: CSV, TSV or JSON."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from itertools import chain
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from vpbench.data.rows import read_table
-from vpbench.data.text import read_lines
-from vpbench.data.utterance import Listed, Utterance, parse_gender
-from vpbench.problems import Problems, SourceLocation, input_error, suggestion
+from vpbench.data.audio import LONGEST_SECONDS
+from vpbench.data.manifest_rows import Row, read_rows
+from vpbench.data.utterance import Listed, Span, Utterance, parse_gender
+from vpbench.problems import Problems, input_error
 
-# Each column, and the names that it goes by: ours first, then Common Voice's and SpAnE's.
-COLUMNS = {
-    "path": ("path",),
-    "speaker": ("speaker", "client_id", "label"),
-    "utterance": ("utterance",),
-    "gender": ("gender", "sex"),
-    "text": ("text", "sentence"),
-    "split": ("split",),
-    "session": ("session",),
-}
-
-#: A row's cells, by our names of the columns.
-Row = dict[str, str]
+#: What SpAnE and SpeechBrain write for the corpus's folder.
+ROOT = re.compile(r"^(\{root\}|\{data_root\}|\$data_root)/")
+#: Seconds, or [hours:]minutes:seconds.
+TIME = re.compile(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?")
+CHANNELS = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
 
 
 def read_manifest(file: Path, data: Path | None = None) -> list[Listed]:
     """Lists its utterances. Audio is looked for beside it, in `clips/` there, and in `data`."""
-    rows = _json_rows(file) if _is_json_lines(file) else _table_rows(file)
     roots = [file.parent, file.parent / "clips"]
     if data:
         roots.append(data)
-    found, problems = [], Problems()
+    rows, problems = [], Problems()
     with problems.collect():
-        for row, location in rows:
-            with problems.collect(location):
-                found.append(Listed(_utterance(row, roots), location, row.get("split") or None))
+        for row in read_rows(file):
+            rows.append(row)
+    labels_are_speakers = _labels_are_speakers(rows)
+    found = []
+    for row in rows:
+        if labels_are_speakers or "speaker" not in row:
+            row["speaker"] = row.get("label", "")
+        with problems.collect(row.location):
+            utterance = _utterance(row, roots)
+            found.append(Listed(utterance, row.location, row.get("split") or None, _span(row)))
     problems.raise_any()
-    return found
+    return _with_segment_ids(found, rows)
 
 
-def _is_json_lines(file: Path) -> bool:
-    first, _ = next(read_lines(file), ("", None))
-    return first.startswith("{") or file.suffix.lower() == ".jsonl"  # SpAnE's end in .txt
+def _labels_are_speakers(rows: Sequence[Row]) -> bool:
+    """Whether `label` names the speakers that a column such as `speaker_id` only numbers.
+
+    So it is in SpAnE's files. A label that groups the rows otherwise is something else.
+    """
+    for row in rows:
+        if not row.get("label") or row.names.get("speaker") in ("speaker", "client_id"):
+            return False
+    pairs = {(row["label"], row.get("speaker")) for row in rows}
+    return len(pairs) == len(dict(pairs)) == len({speaker for _, speaker in pairs})
 
 
 def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
     for column in ("path", "speaker"):
         if not row.get(column):
             raise input_error(f"this row has no {column}")
-    written = row["path"].replace("\\", "/").removeprefix("{root}/")
+    written = ROOT.sub("", row["path"].replace("\\", "/"))
     candidates = [root / os.path.expanduser(written) for root in roots]
     return Utterance(
         id=row.get("utterance") or os.path.splitext(written)[0].removeprefix("./"),
@@ -62,48 +68,54 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
     )
 
 
-def _columns(header: Sequence[str], location: SourceLocation) -> dict[str, int]:
-    """The position in the header of each of our columns that it has."""
-    names = [name.strip().lower() for name in header]
-    columns = {}
-    for column, aliases in COLUMNS.items():
-        if name := next((alias for alias in aliases if alias in names), None):
-            if names.count(name) > 1:
-                raise input_error(f"the column {name!r} appears twice", location)
-            columns[column] = names.index(name)
-        elif column in ("path", "speaker"):
-            hint = suggestion(column, names, list_all=False, ask="Is it")
-            raise input_error(f"no column is named {column!r} among {names[:12]}.{hint}", location)
-    return columns
+def _span(row: Row) -> Span | None:
+    """A duration with no start only describes the file, and a channel may be a word like `mic`."""
+    word = row.get("channel", "").lower()
+    channel = int(word) if re.fullmatch("[0-9]{1,3}", word) else CHANNELS.get(word)
+    start, end = _time(row, "start"), _time(row, "end")
+    if start is None and end is None:
+        return None if channel is None else Span(channel=channel)
+    start = start or 0.0
+    in_samples = "sample" in row.names.get("start", "") + row.names.get("end", "")
+    if end is None and (duration := _time(row, "duration")):
+        if in_samples:
+            raise input_error("a start in samples needs an end in samples, in `end_sample`")
+        end = start + duration
+    elif end is not None and (row.names["path"], row.names["end"]) == ("wav", "stop"):
+        in_samples = end - start > LONGEST_SECONDS  # SpeechBrain's columns, which count samples
+    if end is not None and end <= start:
+        raise input_error(f"this row ends at {end:g}, which is not after its start at {start:g}")
+    return Span(start, end, in_samples, channel)
 
 
-def _table_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:
-    rows = read_table(file)
-    header_line, header = next(rows, (None, []))
-    location = SourceLocation(str(file), header_line)
-    known_names = set(chain.from_iterable(COLUMNS.values()))
-    if known_names.isdisjoint(name.lower() for name in header):
+def _time(row: Row, column: str) -> float | None:
+    """The cell's number, with milliseconds as seconds. None if it is empty, or Kaldi's -1."""
+    written = row.get(column, "").lower().replace(",", ".")
+    if written in ("", "-1", "-1.0", "na", "nan"):
+        return None
+    name = row.names[column]
+    if not TIME.fullmatch(written):
         raise input_error(
-            "the first line must be a header that names `path` and `speaker`", location
+            f"{name} {row[column]!r} is no time within the audio file. "
+            "Write seconds, or rename the column if it means something else"
         )
-    columns = _columns(header, location)
-    for number, cells in rows:
-        location = SourceLocation(str(file), number)
-        if len(cells) <= max(columns.values()) or any(cells[len(header) :]):
-            raise input_error(
-                f"this row has {len(cells)} cells, and the header {len(header)}", location
-            )
-        if cells != header:  # files that were joined repeat it
-            yield {column: cells[i] for column, i in columns.items()}, location
+    value = 0.0
+    for number in written.split(":"):
+        value = 60 * value + float(number)
+    return value / 1000 if name.endswith("_ms") else value
 
 
-def _json_rows(file: Path) -> Iterator[tuple[Row, SourceLocation]]:
-    for line, location in read_lines(file):
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise input_error("each line must hold one JSON object", location)
-        cells = ["" if value is None else str(value).strip() for value in record.values()]
-        yield {column: cells[i] for column, i in _columns(list(record), location).items()}, location
+def _with_segment_ids(listed: Sequence[Listed], rows: Sequence[Row]) -> list[Listed]:
+    """Segments that have no id but their shared file's get their start and channel added."""
+    counts = Counter(item.utterance.id for item in listed)
+    found = []
+    for item, row in zip(listed, rows, strict=True):
+        name = item.utterance.id
+        if item.span and counts[name] > 1 and not row.get("utterance"):
+            start = item.span.start if item.span.in_samples else 1000 * item.span.start
+            name += f"-{start:09.0f}"
+            if item.span.channel is not None:
+                name += f"-{item.span.channel}"
+            item = replace(item, utterance=replace(item.utterance, id=name))
+        found.append(item)
+    return found

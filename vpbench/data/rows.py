@@ -15,13 +15,13 @@ Row = tuple[int, list[str]]
 def read_table(path: Path) -> Iterator[Row]:
     """Yields the rows of a manifest, whose cells may be empty and may hold free text."""
     first, lines = _peek(raw_lines(path))
-    delimiter = max(",;\t", key=first.count)
-    if delimiter != "\t":
+    delimiter = max(",;\t|", key=first.count)
+    if delimiter in ",;":
         yield from _csv_rows(path, lines, delimiter)
         return
-    # Common Voice's sentences open quotes that they never close, so a tab always separates.
+    # Common Voice's sentences open quotes that they never close, so a tab or | always separates.
     for number, line in enumerate(lines, 1):
-        cells = [_unquoted(cell) for cell in line.removesuffix("\n").split("\t")]
+        cells = [_unquoted(cell) for cell in line.removesuffix("\n").split(delimiter)]
         if any(cells):
             yield number, cells
 

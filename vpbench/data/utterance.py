@@ -45,6 +45,23 @@ class Utterance:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The times and the channel in a manifest's row. Only the file shows which `Part` they mean.
+
+    Attributes:
+        start: where the utterance starts.
+        end: where it ends, or None for the end of the file.
+        in_samples: whether those count the file's samples, and not seconds.
+        channel: counted from 0, or None for all.
+    """
+
+    start: float = 0.0
+    end: float | None = None
+    in_samples: bool = False
+    channel: int | None = None
+
+
+@dataclass(frozen=True)
 class Listed:
     """An utterance as a source lists it, before its audio has been opened.
 
@@ -52,11 +69,13 @@ class Listed:
         utterance: still without its duration and hash.
         location: the line that lists it, for error messages.
         split: the subset that the source puts it in, such as "train".
+        span: the stretch of the file that a manifest gives for it, if any.
     """
 
     utterance: Utterance
     location: SourceLocation | None = None
     split: str | None = None
+    span: Span | None = None
 
 
 def parse_gender(word: str) -> str | None:

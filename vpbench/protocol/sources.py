@@ -1,21 +1,24 @@
 """Loads one source of a protocol, such as `data.train`, in any of the layouts that we read."""
 
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from vpbench.data.folder import read_folder
 from vpbench.data.inventory import keep_only, keep_range, read_ids, take_inventory
 from vpbench.data.kaldi import read_kaldi
 from vpbench.data.lhotse import read_lhotse
 from vpbench.data.librispeech import read_librispeech
-from vpbench.data.locations import Locator, with_audio_in
+from vpbench.data.locations import Locator
 from vpbench.data.manifest import read_manifest
+from vpbench.data.moved_audio import with_audio_in
+from vpbench.data.speakers import with_known_genders, with_readers_as_speakers
+from vpbench.data.splits import check_splits, keep_split
 from vpbench.data.transcripts import with_transcripts
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.plugins.validation import Keys
-from vpbench.problems import Problems, SourceLocation, abridged, input_error, join_names, suggestion
+from vpbench.problems import Problems, SourceLocation, abridged, input_error, join_names
 from vpbench.protocol.document import Document
 from vpbench.protocol.schema import Source, as_list, parse
 
@@ -98,18 +101,18 @@ def _find_files(
 def _read(
     source: Source, files: _Files, document: Document, keys: Keys, cache: Path, problems: Problems
 ) -> tuple[Utterance, ...]:
-    outputs = cache / "commands" if document.allow_commands else None
-    locator = Locator((document.data,) if document.data else (), outputs)
+    roots = (document.data,) if document.data else ()
+    locator = Locator(roots, cache / "commands", document.allow_commands)
     name = join_names(map(str, files.paths))
     listed = []
     for path in files.paths:
         listed += READERS[files.kind](path, files.only, locator)
+    listed = everything = with_known_genders(with_readers_as_speakers(listed))
     if source.split is not None:
-        splits = {item.split for item in listed if item.split}
-        listed = [item for item in listed if _plain(item.split or "") == _plain(source.split)]
-        if not listed:
-            message = f"{name} has no split {source.split!r}.{suggestion(source.split, splits)}"
-            raise input_error(message, document.location(*keys, "split"))
+        listed = keep_split(everything, source.split, name, document.location(*keys, "split"))
+        # With `only`, a row that the split loses is reported as an id that is missing.
+        if files.kind == "manifest" and files.only is None:
+            check_splits(everything, source.split, _named_splits(document.values["data"]))
     unknown_ids = Problems()
     if files.only is not None:
         listed = keep_only(listed, files.only, name, unknown_ids)
@@ -123,11 +126,17 @@ def _read(
         message = f"no speaker has more than {source.skip} utterances"
         raise input_error(message, document.location(*keys, "skip"))
     if files.audio:
-        kept = with_audio_in(kept, files.audio)
+        kept = with_audio_in(kept, files.audio, everything)
     utterances = take_inventory(kept, cache)
     return () if unknown_ids else utterances
 
 
-def _plain(keyword: str) -> str:
-    """A row whose split is typed `Trial.` must not drop out unnoticed."""
-    return unicodedata.normalize("NFKC", keyword).casefold().strip(". ")
+def _named_splits(section: dict[str, Any]) -> set[str]:
+    """The `split` of every source in a protocol's `data`."""
+    names = set()
+    for key, value in section.items():
+        if isinstance(value, dict):
+            names |= _named_splits(value)
+        elif key == "split":
+            names.add(str(value))
+    return names

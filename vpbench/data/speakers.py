@@ -1,0 +1,52 @@
+"""Settles who the speakers of a source are, before any of its utterances are selected."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from vpbench.data.utterance import Listed, Utterance
+
+#: An id of LibriSpeech (19-198-0001) or of LibriTTS (19_198_000001_000000).
+BOOK_ID = re.compile(
+    r"(?P<label>(?P<reader>[1-9]\d{0,3})[-_](?P<chapter>[1-9]\d{2,5}))(-\d{4}|_\d{6}_\d{6})"
+)
+
+
+def with_readers_as_speakers(listed: Sequence[Listed]) -> list[Listed]:
+    """Turns LibriSpeech labels such as 19-198 into the speaker 19 and the session 198.
+
+    Recipes for speech recognition label each chapter as a speaker. Taken at their word, a reader's
+    other chapters would be non-target trials, and every system would seem more private.
+    """
+    found = []
+    for item in listed:
+        utterance = item.utterance
+        name = BOOK_ID.fullmatch(utterance.id) or BOOK_ID.fullmatch(utterance.path.stem)
+        if name and name["label"] == utterance.speaker:
+            session = utterance.session or name["chapter"]
+            utterance = replace(utterance, speaker=name["reader"], session=session)
+            item = replace(item, utterance=utterance)
+        found.append(item)
+    return found
+
+
+def known_genders(utterances: Iterable[Utterance]) -> dict[str, str]:
+    """The gender of each speaker for whom some utterances give one, and none gives the other."""
+    given = defaultdict(set)
+    for utterance in utterances:
+        if utterance.gender:
+            given[utterance.speaker].add(utterance.gender)
+    return {speaker: genders.pop() for speaker, genders in given.items() if len(genders) == 1}
+
+
+def with_known_genders(listed: Sequence[Listed]) -> list[Listed]:
+    """Fills each blank gender from the speaker's other rows."""
+    gender_of = known_genders(item.utterance for item in listed)
+    found = []
+    for item in listed:
+        utterance = item.utterance
+        if utterance.gender is None and utterance.speaker in gender_of:
+            item = replace(item, utterance=replace(utterance, gender=gender_of[utterance.speaker]))
+        found.append(item)
+    return found
