@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from vpbench import SAMPLE_RATE, Audio, Data, Hub
-from vpbench.metrics.utility.error_rate import ErrorRate, windows
+from vpbench.metrics.utility.error_rate import ErrorRate, is_silent, windows
 
 NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
 OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
@@ -57,6 +57,8 @@ class CTCWER(ErrorRate):
     @torch.no_grad()
     def _greedy(self, piece: Audio) -> str:
         """Transcribes one piece alone, since padding in a batch changes what these models hear."""
+        if is_silent(piece):
+            return ""
         network, processor = self.parts
         padded = np.pad(piece, (0, max(0, SHORTEST - len(piece))))
         inputs = processor.feature_extractor(padded, sampling_rate=SAMPLE_RATE, return_tensors="pt")

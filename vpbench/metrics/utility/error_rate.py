@@ -1,32 +1,23 @@
 """The scoring that the word error rates share, whichever recogniser transcribes."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import cast
 
 import jiwer
 import numpy as np
-import opencc
-from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
+from whisper.normalizers import EnglishTextNormalizer
 from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Measures, Missing, Ratio, UtilityMetric
+from vpbench.metrics.utility.english_numbers import SeparateNumbers, regrouped
+from vpbench.metrics.utility.normalisers import CharacterNormaliser, WordNormaliser
 
 WINDOW = 30 * SAMPLE_RATE
 BATCH = 32
-#: Written without spaces between words, and so scored by characters, as Whisper's paper does.
-UNSPACED = ("zh", "yue", "ja", "th", "lo", "my")
-
-
-class CharacterNormaliser:
-    """Makes a word of each letter and digit. Whisper writes Chinese in either script, at will."""
-
-    def __init__(self, simplify: bool) -> None:
-        self.simplified = opencc.OpenCC("t2s").convert if simplify else str
-
-    def __call__(self, text: str) -> str:
-        characters = self.simplified(unicodedata.normalize("NFKC", text)).lower()
-        return " ".join(c for c in characters if unicodedata.category(c)[0] in "LMN")
+#: Written without spaces between words, and so scored by characters.
+UNSPACED = ("zh", "yue", "ja", "th", "lo", "my", "km")
+SMALLEST_STEP = 2**-15  # of 16-bit audio
 
 
 class ErrorRate(UtilityMetric):
@@ -53,14 +44,13 @@ class ErrorRate(UtilityMetric):
 
     @cached_property
     def normalise(self) -> Callable[[str], str]:
-        normaliser: Callable[[str], str]
         if self.language in UNSPACED:
-            normaliser = CharacterNormaliser(simplify=self.language in ("zh", "yue"))
-        elif self.language == "en":
-            normaliser = EnglishTextNormalizer()
-        else:
-            normaliser = BasicTextNormalizer()
-        return normaliser
+            return CharacterNormaliser(simplify=self.language in ("zh", "yue"))
+        if self.language != "en":
+            return WordNormaliser(self.language)
+        english = EnglishTextNormalizer()
+        english.standardize_numbers = SeparateNumbers()
+        return cast(Callable[[str], str], english)
 
     def measure_batch(self, clips: Sequence[Clip], originals: Sequence[Clip]) -> Sequence[Measures]:
         hypotheses = self.transcribe([clip.audio for clip in clips])
@@ -77,7 +67,10 @@ class ErrorRate(UtilityMetric):
 
     def compare(self, metric: str, reference: str, hypothesis: str) -> Measures:
         """Returns one utterance's errors as `metric`, with the counts and the normalised texts."""
+        raw = reference, hypothesis
         reference, hypothesis = self._clean(reference), self._clean(hypothesis)
+        if self.language == "en":
+            hypothesis = regrouped(reference, hypothesis, *raw)
         texts = {"reference": reference, "hypothesis": hypothesis}
         if not any(character.isalnum() for character in reference):
             return {metric: Missing("the reference has no words"), **texts}
@@ -97,6 +90,11 @@ class ErrorRate(UtilityMetric):
 
     def _clean(self, text: str) -> str:
         return " ".join(self.normalise(text.replace("\u2019", "'")).split())
+
+
+def is_silent(audio: Audio) -> bool:
+    """Whether there is nothing to hear, at any volume. A recogniser may write words even so."""
+    return bool(audio.std(dtype=np.float64) < SMALLEST_STEP)
 
 
 def windows(audio: Audio) -> list[Audio]:

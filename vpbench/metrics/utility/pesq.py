@@ -6,16 +6,18 @@ import numpy as np
 import pesq
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Measures, Missing, UtilityMetric
+from vpbench.metrics.utility.alignment import LONGEST_DELAY, position_of
 
 # The C code has room for 50 bursts of speech and crashes beyond. With its shortest burst and its
 # shortest pause, both about 0.2 s, this many seconds cannot hold that many.
 LONGEST = 18 * SAMPLE_RATE
+AROUND_A_CUT = 2 * SAMPLE_RATE  # on each side, by which the cut is found in the output
 
 
 class PESQ(UtilityMetric):
     """Perceived quality against the original: pesq_wb, pesq_nb and pesq_raw.
 
-    Audio above 18 s is cut into equal pieces, and their scores are averaged.
+    Audio above 18 s is cut into pieces at the same words, and their scores are averaged.
     """
 
     revision = 1
@@ -29,10 +31,8 @@ class PESQ(UtilityMetric):
 
 def pesq_scores(audio: Audio, original: Audio) -> dict[str, float] | Missing:
     """The wide-band, narrow-band and raw scores, or the reason why there are none."""
-    count = math.ceil(max(len(audio), len(original)) / LONGEST)
     scores = []
-    pieces = zip(np.array_split(original, count), np.array_split(audio, count), strict=True)
-    for reference, degraded in pieces:
+    for reference, degraded in _pieces(original, audio):
         if not reference.any():
             continue
         if not degraded.any():
@@ -51,6 +51,21 @@ def pesq_scores(audio: Audio, original: Audio) -> dict[str, float] | Missing:
         return Missing("no speech in the original")
     wide, narrow, raw = np.mean(scores, axis=0).tolist()
     return {"pesq_wb": wide, "pesq_nb": narrow, "pesq_raw": raw}
+
+
+def _pieces(original: Audio, audio: Audio) -> list[tuple[Audio, Audio]]:
+    """Equal pieces of the original, each with the part of the output that has the same speech."""
+    count = math.ceil(max(len(audio), len(original)) / LONGEST)
+    references = np.array_split(original, count)
+    cuts = np.cumsum([len(piece) for piece in references[:-1]], dtype=int)
+    guesses = np.cumsum([len(piece) for piece in np.array_split(audio, count)[:-1]], dtype=int)
+    reach = abs(len(audio) - len(original)) + LONGEST_DELAY
+    found = []
+    for cut, guess in zip(cuts, guesses, strict=True):
+        before = min(AROUND_A_CUT, cut, guess)
+        excerpt = original[cut - before : cut + AROUND_A_CUT]
+        found.append(position_of(excerpt, audio, guess - before, reach) + before)
+    return list(zip(references, np.split(audio, sorted(found)), strict=True))
 
 
 def raw_scale(narrow_band: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import pyworld
 
 from vpbench import SAMPLE_RATE, Array, Audio, Measures, Missing, with_revision
+from vpbench.metrics.utility.alignment import without_delay
 
 LARGEST_LAG, FEWEST_FRAMES = 10, 10  # of 10 ms
 LONGEST = 30 * SAMPLE_RATE
@@ -15,9 +16,9 @@ LONGEST = 30 * SAMPLE_RATE
 def pitch_correlation(audio: Audio, original: Audio) -> Measures:
     """Pearson's correlation of the two F0 tracks, over the frames that are voiced in both.
 
-    The tracks are stretched to one length, and the best lag within 0.1 s counts.
+    A delay is removed, the tracks are stretched to one length, and the best lag to 0.1 s counts.
     """
-    track, reference = _track(audio), _track(original)
+    track, reference = map(_track, without_delay(audio, original))
     stretched = track[np.linspace(0, len(track) - 1, len(reference)).round().astype(int)]
     padded = np.pad(stretched, LARGEST_LAG)
     correlations = []

@@ -7,17 +7,18 @@ import numpy as np
 import pystoi
 
 from vpbench import SAMPLE_RATE, Audio, Measures, Missing, with_revision
+from vpbench.metrics.utility.alignment import SLACK, without_delay
 
-SLACK = SAMPLE_RATE // 25  # what a frame-based system may drop or add at the end
 LONGEST, SHORTEST = 60 * SAMPLE_RATE, 2 * SAMPLE_RATE // 5
 
 
 @with_revision(1)
 def stoi(audio: Audio, original: Audio) -> Measures:
-    """How intelligible it is beside the original, up to 1. It needs the timing kept.
+    """How intelligible it is beside the original, up to 1. It needs the pace kept.
 
-    Audio above a minute is cut into equal pieces, and their scores are averaged.
+    A delay is removed first. Audio above a minute is scored in equal pieces.
     """
+    audio, original = without_delay(audio, original)
     if abs(len(audio) - len(original)) > SLACK:
         return {"stoi": Missing("the length has changed")}
     length = min(len(audio), len(original))

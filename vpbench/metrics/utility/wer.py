@@ -5,18 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import whisper
+from numpy.lib.stride_tricks import sliding_window_view
+from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Data
-from vpbench.metrics.utility.error_rate import BATCH, ErrorRate, windows
+from vpbench.metrics.utility.error_rate import BATCH, ErrorRate, is_silent, windows
 from vpbench.models import (
     Padding,
     WhisperModel,
     WindowEncoder,
     check_whisper,
+    dimensions,
     load_whisper,
     transcribe,
 )
+
+ENGLISH_ONLY_TOKENS, TOKENS_BESIDE_LANGUAGES = 51864, 51766  # in a model's vocabulary
+FRAME = 2048
+BAND_EDGES = np.array([200, 700, 1500, 4000]) * FRAME // SAMPLE_RATE
+# Steady noise stays below this ratio of a band's loudest frame to its quiet ones.
+LEAST_SWING = 2.5
 
 
 @dataclass
@@ -27,8 +37,8 @@ class WER(ErrorRate):
     and counts towards wer_vs_original instead.
 
     model: a hub id, an official name such as small.en, a Hugging Face folder or an OpenAI .pt file.
-    language: Whisper's code for the language spoken. Chinese, Japanese, Thai, Lao and Burmese
-        give a character error rate, cer. Traditional Chinese characters count as simplified ones.
+    language: Whisper's code for the language spoken. Chinese, Japanese, Thai, Lao, Burmese and
+        Khmer give a character error rate, cer. Traditional Chinese counts as simplified.
     padding: of the 30 s window: zeros as in `whisper.transcribe`, or silence as in transformers.
     """
 
@@ -39,7 +49,14 @@ class WER(ErrorRate):
     revision = 1
 
     def check(self, data: Data) -> Sequence[str]:
-        return check_whisper(self.model)
+        if problems := check_whisper(self.model):
+            return problems
+        tokens = dimensions(self.model).n_vocab
+        count = 1 if tokens <= ENGLISH_ONLY_TOKENS else tokens - TOKENS_BESIDE_LANGUAGES
+        if self.language not in list(LANGUAGES)[:count]:
+            name = f"{self.language!r} ({LANGUAGES[self.language].title()})"
+            return [f"this model lacks the language {name}; large-v3 and turbo have them all"]
+        return []
 
     @cached_property
     def recogniser(self) -> whisper.Whisper:
@@ -54,8 +71,9 @@ class WER(ErrorRate):
         owners = []  # the recording that each piece is from
         for index, audio in enumerate(recordings):
             for piece in windows(audio):
-                pieces.append(piece)
-                owners.append(index)
+                if not (is_silent(piece) or is_steady(piece)):  # Whisper would make words up
+                    pieces.append(piece)
+                    owners.append(index)
         decoded = []
         for start in range(0, len(pieces), BATCH):
             decoded += self._decode(pieces[start : start + BATCH])
@@ -69,3 +87,14 @@ class WER(ErrorRate):
         pace = 8 if self.language == "en" else 30  # tokens a second; other scripts take more
         bounds = [min(224, 12 + pace * len(piece) // SAMPLE_RATE) for piece in pieces]
         return transcribe(self.encoder, pieces, self.language, bounds)
+
+
+def is_steady(audio: Audio) -> bool:
+    """Whether it is a hiss, hum or tone with no rise and fall of syllables, at any level."""
+    if len(audio) < 4 * FRAME:
+        return False
+    frames = sliding_window_view(audio, FRAME)[:: FRAME // 2] * np.hanning(FRAME)
+    power = np.abs(np.fft.rfft(frames)) ** 2
+    bands = np.add.reduceat(power, BAND_EDGES, axis=1)[:, :-1]
+    bands += 1e-6 * bands.max()  # or rounding would decide in the bands that a tone leaves empty
+    return bool(np.all(bands.max(axis=0) <= LEAST_SWING * np.percentile(bands, 20, axis=0)))
