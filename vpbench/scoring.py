@@ -16,8 +16,9 @@ def score(scores: str | Path, *, trials: str | Path | None = None) -> dict[str, 
     A target trial compares a speaker with themselves, and should have the higher score.
 
     Args:
-        scores: a text file with lines `enrol trial score [label]`, or a .npy file with rows
-            (trial speaker, enrolled speaker, score).
+        scores: a text file with lines `enrol trial score [label]`, or with those columns as
+            VoxSRC, SpeechBrain, NIST or Kaldi order them. Or a .npy file with rows (trial speaker,
+            enrolled speaker, score).
         trials: the list that says which trials are targets, for a text file without labels.
 
     Returns:
@@ -33,12 +34,13 @@ def score(scores: str | Path, *, trials: str | Path | None = None) -> dict[str, 
     loaded = read_scores(Path(scores), Path(trials) if trials else None)
     measures = measure_scores(loaded)
     targets = int(loaded.is_target.sum())
+    exposed = most_exposed(loaded) if loaded.names else []
     return {
         "n_target": targets,
         "n_nontarget": len(loaded.values) - targets,
         **measures.values,
         **dict.fromkeys(measures.missing),
         "zebra_tag": zebra_tag(measures.values["zebra_worst_log10"]),
-        "most_exposed": [asdict(speaker) for speaker in most_exposed(loaded)],
+        "most_exposed": [asdict(speaker) for speaker in exposed],
         "missing": measures.missing,
     }

@@ -46,6 +46,7 @@ class Precomputed(Anonymizer):
         roles = {"enrol": data.enrol, "trial": data.trial}
         if self.covers(data.train):
             roles["train"] = data.train
+        speakers = {u.speaker for u in (*data.train, *data.enrol, *data.trial)}
         problems = []
         users: dict[Path, tuple[str, str, str]] = {}  # the first utterance that each file serves
         for role, utterances in roles.items():
@@ -54,6 +55,8 @@ class Precomputed(Anonymizer):
                 if self.targets and not self._target(utterance, role):
                     problems.append(f"{self.targets} has no target for {name}")
                 files = self._find(utterance, role)
+                if len(files) == 1 and _is_under_other_speaker(files[0], utterance, speakers):
+                    files = []
                 if not files:
                     problems.append(f"{self.folder} has no file for {name}")
                 elif len(files) > 1:
@@ -102,6 +105,43 @@ class Precomputed(Anonymizer):
         """
         parts = PurePosixPath(utterance.id).parts
         for start in range(len(parts)):
-            if files := self._by_ending.get(parts[start:]):
+            files = self._by_ending.get(parts[start:], [])
+            if start:
+                shared = len(parts) - start
+                files = [file for file in files if not self._is_anothers(file, utterance, shared)]
+            if files:
                 return [file for file in files if role in file.parts[:-1]] or files
         return []
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {ending[0] for ending in self._by_ending if len(ending) > 1}
+
+    def _is_anothers(self, file: Path, utterance: Utterance, shared: int) -> bool:
+        """Whether a file that has only the last `shared` parts of the id is another recording's.
+
+        It is if the speaker has a folder here and the file lies elsewhere, or if the original
+        corpus has another recording where the file lies.
+        """
+        if len(file.parts) == shared:
+            return False
+        if utterance.speaker in self._folders and _has_left_speaker(file, utterance):
+            return True
+        original = utterance.path
+        for length in range(shared + 1, min(len(file.parts), len(original.parents)) + 1):
+            twin = original.parents[length - 1].joinpath(*file.parts[-length:])
+            twin = twin.with_suffix(original.suffix)
+            is_in_copy = twin.parent.resolve() == (self._root / file).parent.resolve()
+            if twin != original and twin.is_file() and not is_in_copy:
+                return True
+        return False
+
+
+def _has_left_speaker(file: Path, utterance: Utterance) -> bool:
+    """Whether the id has the speaker's folder, and the file's path does not."""
+    in_id = utterance.speaker in PurePosixPath(utterance.id).parts[:-1]
+    return in_id and utterance.speaker not in file.parts[:-1]
+
+
+def _is_under_other_speaker(file: Path, utterance: Utterance, speakers: set[str]) -> bool:
+    return _has_left_speaker(file, utterance) and not speakers.isdisjoint(file.parts[:-1])

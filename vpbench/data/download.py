@@ -3,6 +3,7 @@
 import http.client
 import shutil
 import tarfile
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
+from vpbench.data import retries
 from vpbench.files import check_writable, sha256
 from vpbench.problems import Problems, suggestion
 
@@ -25,7 +27,6 @@ SHA256 = {
     "train-clean-360": "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf",
     "train-other-500": "ddb22f27f96ec163645d53215559df6aa36515f26e01dd70798188350adcb6d2",
 }
-ATTEMPTS = 3
 PATIENCE_SECONDS = 60
 
 
@@ -63,22 +64,26 @@ def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: 
 
 
 def _download(url: str, file: Path, console: Console) -> None:
-    """Goes on from what `file` holds, and gives up after ATTEMPTS that bring nothing."""
+    """Goes on from what `file` holds, and gives up after several attempts that bring nothing."""
     file.touch()
-    failed = 0
-    while failed < ATTEMPTS:
-        before = file.stat().st_size
+    most, pauses = file.stat().st_size, list(retries.PAUSES)
+    while True:
         try:
             return _append(url, file, console)
         except urllib.error.HTTPError as error:
             if error.code == 416:  # there is nothing beyond what we have
                 return
-            raise DownloadError(f"{url}: {error}") from None
+            if not retries.is_temporary(error.code):
+                raise DownloadError(f"{url}: {error}") from None
+            reason = str(error)
         except (OSError, http.client.HTTPException) as error:
-            reason = error
-            if file.stat().st_size <= before:
-                failed += 1
-    raise DownloadError(f"{url}: {reason}. Repeat the command to go on from here")
+            reason = str(error)
+        if file.stat().st_size > most:
+            most, pauses = file.stat().st_size, list(retries.PAUSES)
+        elif pauses:
+            time.sleep(pauses.pop(0))
+        else:
+            raise DownloadError(f"{url}: {reason}. Repeat the command to go on from here")
 
 
 def _append(url: str, file: Path, console: Console) -> None:

@@ -27,11 +27,11 @@ def read_table(path: Path) -> Iterator[Row]:
 
 
 def read_list(path: Path) -> Iterator[Row]:
-    """Yields the rows of a list of trials or scores, which has three columns or more."""
+    """Yields the rows of a list of trials or scores, which has two columns or more."""
     first, lines = _peek(raw_lines(path))
-    delimiter = _list_delimiter(first)
+    delimiter, least = _list_delimiter(first)
     for number, line in enumerate(map(str.strip, lines), 1):
-        if delimiter not in line or line.count(delimiter) < 2:
+        if delimiter not in line or line.count(delimiter) < least:
             cells = line.split()
         else:
             if '"' in line:  # csv.reader is slower, and a list may have millions of lines
@@ -72,15 +72,24 @@ def _peek(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
     return "", iter(())
 
 
-def _list_delimiter(line: str) -> str:
-    """A semicolon or comma counts only if it also separates the last word: ids may hold them."""
+def _list_delimiter(line: str) -> tuple[str, int]:
+    """What separates the cells, and how often it stands in a line that it separates.
+
+    A semicolon or comma counts only if it also separates the last word, since ids may hold them.
+    """
     words = line.split()
     for delimiter in ";,":
         if line.count(delimiter) < 2:
             continue
         if delimiter in words[-1] or words[-2].endswith(delimiter):
-            return delimiter
-    return "\t"
+            return delimiter, 2
+    for delimiter in ";,":
+        if (
+            line.count(delimiter) == 1
+            and len(line.replace(f"{delimiter} ", delimiter).split()) == 1
+        ):
+            return delimiter, 1
+    return "\t", 2
 
 
 def _unquoted(cell: str) -> str:

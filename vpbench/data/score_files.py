@@ -1,39 +1,30 @@
 """Scores that were made elsewhere: a text file of trials, or SpAnE's array."""
 
-import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, count, islice, repeat, zip_longest
+from itertools import chain, count, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vpbench.data.rows import Row, read_list
-from vpbench.data.trial_lists import BITS, LABELS
+from vpbench.data.score_columns import (
+    LIST_LAYOUTS,
+    NO_LABEL,
+    SCORE_LAYOUTS,
+    Cells,
+    Layout,
+    best_layout,
+    header_layout,
+)
 from vpbench.data.trials import MOST_TRIALS
 from vpbench.problems import MOST_LISTED, Problem, Problems, SourceLocation, input_error
 
 Indices = NDArray[np.int64]
-ANY_LABEL = LABELS | BITS | {"non-target": False, "tgt": True, "imp": False}
-ANY_LABEL |= {"true": True, "false": False}
 BLOCK = 1000  # lines that are parsed together
-FORM = "`enrol trial score`, and then `target` or `nontarget` unless --trials names a list"
-NO_LABEL = -1
-#: The column that each word of a header stands for.
-HEADER_WORDS = {
-    "enrol": "enrol",
-    "model": "enrol",
-    "trial": "trial",
-    "test": "trial",
-    "score": "score",
-    "llr": "score",
-    "label": "label",
-    "key": "label",
-}
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,7 @@ class Scores:
         is_target: whether both sides are the same speaker.
         enrol: the enrolled side, as an index into `names`.
         trial: a number for the trial utterance, or None if the utterances are unknown.
-        names: the ids of the enrolled speakers or utterances.
+        names: the ids of the enrolled speakers or utterances. It is empty if they are unknown.
     """
 
     values: NDArray[np.float64]
@@ -86,12 +77,6 @@ class Rows:
             problems.add(f"and {more:,} more such lines", SourceLocation(str(self.file)))
 
 
-#: The cells of each of some lines.
-Cells = Sequence[Sequence[str]]
-#: The enrolled ids, the trial ids, the scores and the labels of some lines.
-Columns = tuple[Sequence[str], Sequence[str], Iterable[float], Iterable[int]]
-#: Turns lines into columns, or raises ValueError. For one line, the message says what is wrong.
-Parser = Callable[[Cells], Columns]
 #: The numbers of the enrolled ids and of the trial ids. A new id gets the next one when looked up.
 Ids = tuple[defaultdict[str, int], defaultdict[str, int]]
 
@@ -124,9 +109,13 @@ def _read_array(file: Path, trials: Path | None) -> Scores:
 def _read_text(file: Path, trials: Path | None) -> Scores:
     ids = (defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__))
     problems = Problems()
-    scored = _rows(file, lambda first: _parse_scores, ids, problems)
-    listed = _rows(trials, _trial_parser, ids, problems) if trials else scored
+    scored = _rows(file, SCORE_LAYOUTS, "score", ids, problems)
+    listed = _rows(trials, LIST_LAYOUTS, "label", ids, problems) if trials else scored
     problems.raise_any()
+    if "" in ids[0] and "" in ids[1] and not scored.pairs.any():  # only scores and labels
+        if trials:
+            raise input_error("these scores have no ids for --trials", SourceLocation(str(file)))
+        return Scores(scored.values, scored.labels == 1, scored.pairs, None, [])
     order = np.argsort(scored.pairs, kind="stable")
     sorted_pairs = scored.pairs[order]
 
@@ -164,18 +153,18 @@ def _check_list(listed: Rows, scored: Rows, rows: Indices, problems: Problems) -
     listed.report(found & differs, "another line gives this trial the other label", problems)
 
 
-def _rows(file: Path, parser_for: Callable[[Cells], Parser], ids: Ids, problems: Problems) -> Rows:
-    """Parses a block of lines at a time, for speed. `parser_for` gets the first block."""
+def _rows(file: Path, layouts: Sequence[Layout], needed: str, ids: Ids, problems: Problems) -> Rows:
+    """Parses a block of lines at a time, for speed. A header must name the `needed` column."""
     enrols, trials, labels, numbers = array("i"), array("i"), array("b"), array("q")
     values = array("d")
-    parse = None
+    layout, rows = _open(file, layouts, needed)
     earlier_problems = len(problems)
-    for lines, cells in _blocks(file):
-        parse = parse or parser_for(cells)
+    while block := list(islice(rows, BLOCK)):
+        lines, cells = zip(*block, strict=True)
         try:
-            enrol, trial, scores, kinds = parse(cells)
+            enrol, trial, scores, kinds = layout.parse(cells)
         except ValueError:
-            problems += islice(_errors(file, lines, cells, parse), MOST_LISTED + 1)
+            problems += islice(_errors(file, lines, cells, layout), MOST_LISTED + 1)
             if len(problems) - earlier_problems > MOST_LISTED:
                 break
             continue
@@ -194,86 +183,26 @@ def _rows(file: Path, parser_for: Callable[[Cells], Parser], ids: Ids, problems:
     return Rows(file, pairs, np.asarray(values), np.asarray(labels), np.asarray(numbers))
 
 
-def _errors(file: Path, lines: Sequence[int], cells: Cells, parse: Parser) -> Iterator[Problem]:
+def _errors(file: Path, lines: Sequence[int], cells: Cells, layout: Layout) -> Iterator[Problem]:
     """Finds the lines that made a block fail, by parsing each alone."""
     for number, row in zip(lines, cells, strict=True):
         try:
-            parse([row])
+            layout.parse([row])
         except ValueError as error:
             yield Problem(str(error), SourceLocation(str(file), number))
 
 
-def _blocks(file: Path) -> Iterator[tuple[Sequence[int], Cells]]:
-    """Yields the numbers and cells of BLOCK lines at a time. A header may reorder the columns."""
+def _open(file: Path, layouts: Sequence[Layout], needed: str) -> tuple[Layout, Iterator[Row]]:
+    """Returns the layout that a file's header or its first lines show, and its other rows."""
     rows = read_list(file)
-    first = next(rows, None)
-    if first is None:
-        return
-    header = first[1]
-    if {"enrol", "trial"} <= set(map(_column, header)):
-        rows = _in_our_order(rows, header)
-    else:
-        rows = chain([first], rows)
-    while block := list(islice(rows, BLOCK)):
-        numbers, cells = zip(*block, strict=True)
-        yield numbers, cells
-
-
-def _in_our_order(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
-    columns = [_column(name) for name in header]
-    order = [columns.index(c) for c in ("enrol", "trial", "score", "label") if c in columns]
-    valid_lengths = range(max(order) + 1, len(header) + 1)
-    for number, cells in rows:
-        if len(cells) not in valid_lengths:
-            yield number, []  # which no parser accepts
-        elif cells != header:  # files that were joined repeat it
-            yield number, [cells[i] for i in order]
-
-
-def _column(name: str) -> str:
-    """Our name for a header's column, such as "enrol" for "Enrollment_ID", or "" if unknown."""
-    word = name.lower().removesuffix("id").rstrip("_- ")
-    return HEADER_WORDS.get(word.removesuffix("ment").replace("enroll", "enrol"), "")
-
-
-def _parse_scores(cells: Cells) -> Columns:
-    if not set(map(len, cells)) <= {3, 4}:
-        raise ValueError(f"expected {FORM}")
-    enrol, trial, texts, *label_column = zip_longest(*cells)
-    # A comma within a cell can only be a decimal one, and float() must not accept "1_0".
-    plain = "\n".join(texts).replace(",", ".").replace("\u2212", "-").replace("_", "?")
+    start = list(islice(rows, BLOCK))
+    if not start:
+        return layouts[0], rows
+    number, header = start[0]
     try:
-        values = list(map(float, plain.split("\n")))
-    except ValueError:
-        values = [math.nan]
-    if not all(map(math.isfinite, values)):
-        raise ValueError(f"the score {texts[0]!r} is no finite number")
-    if not label_column:
-        return enrol, trial, values, repeat(NO_LABEL, len(cells))
-    return enrol, trial, values, list(map(_label, label_column[0]))
-
-
-def _trial_parser(first: Cells) -> Parser:
-    """A list's first line shows whether its labels come first, as VoxCeleb's do, or last."""
-    row = first[0]
-    label_first = bool(row) and row[0] in BITS and row[-1].lower() not in ANY_LABEL
-
-    def parse(cells: Cells) -> Columns:
-        if set(map(len, cells)) != {3}:
-            raise ValueError("expected `enrol trial target`, `... nontarget` or `1|0 enrol trial`")
-        if label_first:
-            words, enrol, trial = zip(*cells, strict=True)
-        else:
-            enrol, trial, words = zip(*cells, strict=True)
-        return enrol, trial, repeat(0.0, len(cells)), list(map(_label, words))
-
-    return parse
-
-
-@lru_cache(maxsize=64)
-def _label(word: str | None) -> int:
-    if word is None:
-        return NO_LABEL
-    if word.lower() not in ANY_LABEL:
-        raise ValueError(f"the label {word!r} is neither `target` nor `nontarget`")
-    return ANY_LABEL[word.lower()]
+        layout = header_layout(header, needed)
+    except ValueError as error:
+        raise input_error(str(error), SourceLocation(str(file), number)) from None
+    if layout is None:
+        return best_layout([cells for _, cells in start], layouts), chain(start, rows)
+    return layout, (row for row in chain(start, rows) if row[1] != header)  # joined files repeat it

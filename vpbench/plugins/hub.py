@@ -1,13 +1,20 @@
 """Options that name a model: a local path, or an id on the Hugging Face Hub."""
 
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import TypeVar
 
-from vpbench.files import read_json, walk, write_json
+from vpbench.data import retries
+from vpbench.files import read_json, write_json
 from vpbench.keys import digest
-from vpbench.problems import input_error
+from vpbench.problems import input_error, join_names
+
+PATIENCE_SECONDS = 10
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -37,28 +44,113 @@ class Hub:
     def download(self, hub_id: str, cache: Path) -> Path:
         """Asks the hub once for each cache, so later runs are offline and keep that revision.
 
+        A download is remembered only once it has every file that the hub lists. While the hub
+        cannot be asked, a copy in Hugging Face's own cache is used as it is.
+
         Args:
             hub_id: the model's id, as `owner/name`.
             cache: the folder of vpbench's cache.
 
         Returns:
             The model's folder.
+
+        Raises:
+            InputError: if the hub does not give all of the model.
         """
         record = cache / "models" / digest(hub_id, self.files)
+        earlier, is_whole = _read_record(record)
+        if earlier and is_whole:
+            return earlier
+        revision = earlier.name if earlier else "main"  # a folder is named after its commit
         try:
-            folder, files = read_json(record)
-            if all(Path(file).is_file() for file in files):
-                return Path(folder)
-        except (OSError, ValueError, TypeError):
-            pass
+            sizes = _with_retries(lambda: self._sizes(hub_id, revision))
+        except Exception:  # the client's exceptions share no base class
+            return earlier or self._fetch(hub_id, revision)
+        if not sizes:
+            raise input_error(f"the model {hub_id!r} has none of {join_names(self.files)}")
+        folder = self._fetch(hub_id, revision)
+        if lacking := _lacking(folder, sizes):  # the client takes a file that is there for whole
+            folder = Hub(tuple(lacking))._fetch(hub_id, revision, again=True)
+        if lacking := _lacking(folder, sizes):
+            raise input_error(f"the download of {hub_id!r} lacks {join_names(lacking)}; try again")
+        files = [folder / name for name in sizes]
+        write_json(record, [str(folder), {str(file): file.stat().st_size for file in files}])
+        return folder
+
+    def _sizes(self, hub_id: str, revision: str) -> dict[str, int]:
+        """The wanted files that the hub lists, each with its size, or 0 if it gives none."""
+        from huggingface_hub import model_info
+
+        info = model_info(hub_id, revision=revision, files_metadata=True, timeout=PATIENCE_SECONDS)
+        sizes = {}
+        for file in info.siblings or ():
+            if any(fnmatch(file.rfilename, pattern) for pattern in self._patterns):
+                sizes[file.rfilename] = file.size or 0
+        return sizes
+
+    @property
+    def _patterns(self) -> list[str]:
+        """As for the hub's client, a pattern that ends in / means all in that folder."""
+        return [f"{pattern}*" if pattern.endswith("/") else pattern for pattern in self.files]
+
+    def _fetch(self, hub_id: str, revision: str, again: bool = False) -> Path:
         from huggingface_hub import snapshot_download
 
+        def attempt() -> str:
+            return snapshot_download(
+                hub_id, revision=revision, allow_patterns=self._patterns, force_download=again
+            )
+
         try:
-            folder = snapshot_download(hub_id, allow_patterns=list(self.files))
-        except Exception as error:  # the client's exceptions share no base class
+            return Path(_with_retries(attempt))
+        except Exception as error:
             reason = str(error).strip().partition("\n")[0]
             raise input_error(
                 f"{hub_id!r} is no local path, and the Hugging Face Hub did not give it: {reason}"
             ) from None
-        write_json(record, [folder, [str(file) for file in walk(Path(folder))]])
-        return Path(folder)
+
+
+def _read_record(record: Path) -> tuple[Path | None, bool]:
+    """The folder of an earlier download whose files are still there, and whether it is whole.
+
+    A record with names but no sizes was written without asking the hub what belongs to the model.
+    """
+    try:
+        folder, files = read_json(record)
+        if not (Path(folder).is_dir() and all(Path(file).is_file() for file in files)):
+            return None, False
+        if isinstance(files, list):
+            return Path(folder), False
+        return (None, False) if _lacking(Path(folder), files) else (Path(folder), True)
+    except (OSError, ValueError, TypeError):
+        return None, False
+
+
+def _lacking(folder: Path, sizes: Mapping[str, int]) -> list[str]:
+    """The names of the files that are absent or cut short."""
+    names = []
+    for name, size in sizes.items():
+        if not (folder / name).is_file() or (folder / name).stat().st_size < size:
+            names.append(name)
+    return names
+
+
+def _with_retries(request: Callable[[], Result]) -> Result:
+    for pause in retries.PAUSES:
+        try:
+            return request()
+        except Exception as error:
+            if not _is_temporary(error):
+                raise
+        time.sleep(pause)
+    return request()
+
+
+def _is_temporary(error: BaseException | None) -> bool:
+    """The client may wrap the error that has the server's response in one of its own."""
+    while error is not None:
+        response = getattr(error, "response", None)
+        if response is not None:
+            return retries.is_temporary(response.status_code)
+        error = error.__cause__
+    return False
