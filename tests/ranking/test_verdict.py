@@ -1,10 +1,15 @@
 """The ranking and each flag, on results that are set by hand."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from vpbench.ranking.flags import dataset_flags, system_flags
+from vpbench.ranking.selection import verdict_interval
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.leaderboard import leaderboard_table, standings
+from vpbench.report.tables.compare import comparisons
+from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table, standings
 from vpbench.report.tables.view import View
 from vpbench.run_folder.metadata import (
     AttackerMetadata,
@@ -16,6 +21,7 @@ from vpbench.run_folder.metadata import (
     SetMetadata,
     SystemMetadata,
 )
+from vpbench.run_folder.resamples import Resamples
 
 
 class Run:
@@ -35,7 +41,7 @@ class Run:
             },
             systems={"original": SystemMetadata()},
         )
-        self.values = {}
+        self.values, self.rows = {}, []
         self.add("original", 5, 5)
         self.system = self.add("a", 40, 20)
         self.training = {"source_ver": 40, "source_ver_chance": 99}
@@ -56,7 +62,7 @@ class Run:
     def results(self):
         values = self.values | {("a", "semi", name): v for name, v in self.training.items()}
         rows = [ResultRow(s, "d", a, m, "all", v, None, None, 1) for (s, a, m), v in values.items()]
-        return DatasetResults(self.metadata, rows, "d")
+        return DatasetResults(self.metadata, rows + self.rows, "d")
 
     def flags(self):
         return "\n".join([*system_flags(self.results(), "a"), *dataset_flags(self.results())])
@@ -126,6 +132,71 @@ def test_seeds_on_both_sides_of_50_do_not_average_to_perfect_privacy():
     seeds = {"unlink_eer": 50, "unlink_eer_seed1": 30, "unlink_eer_seed2": 70}
     run.values |= {("a", "semi", metric): value for metric, value in seeds.items()}
     assert run.results().strongest("a").ranking_eer == 30
+
+
+def by_gender(female, male):
+    """A run that ranks by the genders' mean. Each argument has an EER for each seed."""
+    run = Run()
+    run.metadata.ranking.group = "mean"
+    groups = {"f": np.array(female), "m": np.array(male), "mean": np.mean([female, male], axis=0)}
+    for group, seeds in groups.items():
+        values = {"unlink_eer": seeds.mean()}
+        if len(seeds) > 1:
+            values |= {f"unlink_eer_seed{i}": value for i, value in enumerate(seeds, 1)}
+        for metric, value in values.items():
+            run.rows.append(ResultRow("a", "d", "semi", metric, group, value, None, None, 1))
+    return run
+
+
+@pytest.mark.parametrize(
+    ("female", "male", "ranked_as", "shown"),
+    [
+        ([40], [60], 40, 40),
+        ([90], [20], 15, 15),
+        ([30, 70], [60, 40], 35, 35),
+        ([60], [70], 35, 65),
+        ([20], [30], 25, 25),
+    ],
+)
+def test_each_gender_and_seed_is_folded_before_the_mean(female, male, ranked_as, shown):
+    results = by_gender(female, male).results()
+    row = leaderboard_rows([results], View())[0]
+    assert (row["ranked_as"], row["privacy_eer"]) == (ranked_as, shown)
+    notes = "\n".join(leaderboard_table(results, View()).notes)
+    assert ("on both sides of 50" in notes) == (min(female + male) < 50 < max(female + male))
+
+
+def test_intervals_and_comparisons_fold_the_genders_too():
+    run = by_gender([40], [60])
+    run.rows += [replace(row, system="original", value=10) for row in run.rows]
+    noise = np.random.default_rng(0).normal(0, 1, 1000)
+    resamples = {row: row.value + (row.system == "a") * noise for row in run.rows}
+    resamples[run.rows[1]] = 60 - noise
+    low, high = verdict_interval(run.results().attacks("a"), resamples)
+    assert (low, high) == pytest.approx((38, 42), abs=0.3)
+    test = next(comparisons(run.results(), Resamples(lambda: resamples), ["a", "original"]))
+    assert (test.low, test.difference, test.high) == pytest.approx((28, 30, 32), abs=0.3)
+
+
+@pytest.mark.parametrize("metric", ["wer:de", "cer:zh", "wer_vs_original", "cer_vs_original:zh"])
+@pytest.mark.parametrize("alone", [True, False])
+def test_the_ceiling_holds_for_every_error_rate_under_any_name(metric, alone):
+    run = Run()
+    if alone:
+        run.drop(lambda s, a, m: m == "wer")
+    run.values |= {("original", "", metric): 10, ("a", "", metric): 70}
+    assert run.ranks()[0] == ("a", 1)
+    assert run.flags() == ""
+    run.values["a", "", metric] = 90
+    assert "90.0 is past the ceiling" in standings(run.results())[0].unranked[0]
+
+
+def test_a_recogniser_that_fails_on_clear_speech_gives_way_to_one_that_does_not():
+    run = Run()
+    for system in ("original", "a"):
+        run.values |= {(system, "", "wer"): 100, (system, "", "cer:zh"): 20}
+    assert run.ranks()[0] == ("a", 1)
+    assert run.results().word_errors("a").metric == "cer:zh"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from vpbench.pipeline.execute import Execution
 from vpbench.pipeline.plan.system_plan import SystemPlan
 from vpbench.pipeline.tasks.attack import ESTIMATES, READS
 from vpbench.pipeline.tasks.fit import LOG
-from vpbench.ranking.selection import interval_of_lowest
+from vpbench.ranking.selection import verdict_interval
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.run_folder.metadata import AudioMetadata, ResultRow, RunMetadata
 from vpbench.run_folder.paths import file_name, path_of
@@ -81,10 +81,8 @@ def _add_verdict_intervals(run: Gathered) -> None:
         results = DatasetResults(run.metadata, run.figures, dataset)
         for system, metadata in run.metadata.systems.items():
             for group in (results.group, *results.pool_groups().values()):
-                rows = [attack.eer for attack in results.attacks(system, group=group)]
-                if rows and all(row in run.resamples for row in rows):
-                    eers, resamples = [row.value for row in rows], [run.resamples[r] for r in rows]
-                    low, high = interval_of_lowest(eers, resamples)
+                if ends := verdict_interval(results.attacks(system, group=group), run.resamples):
+                    low, high = ends
                     by_group = metadata.intervals.setdefault(dataset, {})
                     by_group[group] = (round(low, 4), round(high, 4))
 

@@ -4,13 +4,40 @@ The lowest of many measured EERs (equal error rates) tends to lie below its true
 winner's own interval can miss the truth more often than it claims.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 
 from vpbench.arrays import Array
+from vpbench.metrics.privacy.eer import folded
+from vpbench.ranking.verdict import Attack
+from vpbench.run_folder.metadata import ResultRow
 
 TAIL = 0.025  # of a 95% interval, on each side
+
+
+def verdict_interval(
+    attacks: Sequence[Attack], resamples: Mapping[ResultRow, Array]
+) -> tuple[float, float] | None:
+    """Returns a 95% interval for the lowest `ranking_eer`, or None if any has no resamples."""
+    eers, series = [], []
+    for attack in attacks:
+        if attack.eer not in resamples:
+            return None
+        if attack.hidden_leak:
+            parts = [100 - resamples[p] if p.value > 50 else resamples[p] for p in attack.parts]
+            eers.append(attack.ranking_eer)
+            series.append(np.mean(parts, axis=0) - leak_among_seeds(attack))
+        else:
+            eers.append(attack.eer.value)
+            series.append(resamples[attack.eer])
+    return interval_of_lowest(eers, series) if attacks else None
+
+
+def leak_among_seeds(attack: Attack) -> float:
+    """Returns what to take off folded resamples. They are means over seeds, which fold apart."""
+    return fmean(folded(part.value) for part in attack.parts) - attack.ranking_eer
 
 
 def interval_of_lowest(eers: Sequence[float], resamples: Sequence[Array]) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from itertools import count
 from statistics import fmean
 
 from vpbench.metrics.privacy.eer import folded
-from vpbench.protocol.schema import CONDITIONS
+from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.run_folder.metadata import ResultRow, RunMetadata
 
 #: The word error rate (WER) and character error rate (CER) metrics, the preferred one first.
@@ -23,6 +23,7 @@ class Attack:
         eer: the EER as measured, with its interval.
         ranking_eer: what the system is ranked by. An EER above 50 counts as 100 minus itself.
         sd: the standard deviation over the attacker's seeds, if it has several.
+        parts: the two genders' EERs if `eer` is their mean, and else `eer` alone.
     """
 
     attacker: str
@@ -30,6 +31,12 @@ class Attack:
     eer: ResultRow
     ranking_eer: float
     sd: float | None
+    parts: tuple[ResultRow, ...]
+
+    @property
+    def hidden_leak(self) -> float:
+        """How much more private `eer` looks, as a mean of values on both sides of 50."""
+        return round(folded(self.eer.value) - self.ranking_eer, 4)
 
 
 class DatasetResults:
@@ -66,25 +73,30 @@ class DatasetResults:
 
         `group` is by default the group of trials that systems are ranked by.
         """
-
-        def find(suffix: str) -> ResultRow | None:
-            return self.rows.get(
-                (system, attacker, f"{condition}_eer{suffix}", group or self.group)
-            )
-
-        eer = find("")
+        metric, group = f"{condition}_eer", group or self.group
+        eer = self.rows.get((system, attacker, metric, group))
         if eer is None:
             return None
-        by_seed = []
+        parts: tuple[ResultRow, ...] = (eer,)
+        if group == "mean":
+            genders = [self.rows.get((system, attacker, metric, gender)) for gender in "fm"]
+            parts = tuple(filter(None, genders)) if all(genders) else parts
+        values = [value for part in parts for value in self._by_seed(part)]
+        ranking_eer = folded(eer.value)
+        if min(values) < 50 < max(values):  # or 40 and 60 would pass for a perfect 50
+            ranking_eer = fmean(map(folded, values))
+        sd = self.rows.get((system, attacker, f"{metric}_sd", group))
+        return Attack(attacker, condition, eer, ranking_eer, sd.value if sd else None, parts)
+
+    def _by_seed(self, eer: ResultRow) -> list[float]:
+        """The EER under each of the attacker's seeds."""
+        values = []
         for seed in count(1):
-            row = find(f"_seed{seed}")
+            row = self.rows.get((eer.system, eer.attacker, f"{eer.metric}_seed{seed}", eer.group))
             if row is None:
                 break
-            by_seed.append(row.value)
-        # Folded seed by seed, or 40 and 60 would pass for a perfect 50.
-        ranking_eer = fmean(map(folded, by_seed)) if by_seed else folded(eer.value)
-        sd = find("_sd")
-        return Attack(attacker, condition, eer, ranking_eer, sd.value if sd else None)
+            values.append(row.value)
+        return values or [eer.value]
 
     def attacks(
         self,
@@ -118,17 +130,25 @@ class DatasetResults:
         return min(attacks, key=lambda attack: attack.ranking_eer, default=None)
 
     def verdict(self, system: str, group: str = "") -> Attack | None:
-        """Returns the strongest attack, with an interval that allows for having picked it."""
+        """Returns the strongest attack, with an interval that allows for having picked it.
+
+        If its EER hides a leak, it has the EER that it is ranked by in place of the measured one.
+        """
         attack = min(
             self.attacks(system, group=group), key=lambda attack: attack.ranking_eer, default=None
         )
+        if attack is None:
+            return None
+        eer = attack.eer
+        if attack.hidden_leak:
+            eer = replace(eer, value=round(attack.ranking_eer, 6), low=None, high=None)
         intervals = self.metadata.systems[system].intervals.get(self.dataset, {})
-        if attack is None or attack.eer.group not in intervals:
-            return attack
-        low, high = intervals[attack.eer.group]
-        if attack.eer.value > 50:  # shown as measured, where the interval is of 100 minus that
-            low, high = 100 - high, 100 - low
-        return replace(attack, eer=replace(attack.eer, low=low, high=high))
+        if eer.group in intervals:
+            low, high = intervals[eer.group]
+            if eer.value > 50:  # shown as measured, where the interval is of 100 minus that
+                low, high = 100 - high, 100 - low
+            eer = replace(eer, low=low, high=high)
+        return replace(attack, eer=eer)
 
     def floors(self, system: str) -> list[Attack]:
         """Returns each floor's result, in the condition in which it is stronger."""
@@ -145,12 +165,25 @@ class DatasetResults:
         sizes = sorted(int(name.removeprefix("pool-")) for name in names)
         return {1: "all"} | {size: f"pool-{size}" for size in sizes}
 
+    def error_rates(self, system: str) -> list[ResultRow]:
+        """Returns each WER and CER, from any entry of `utility`, the preferred one first.
+
+        A recogniser that fails on the original speech too says nothing of a system. Its rate is
+        left out if there is a better one.
+        """
+        rows, telling = [], []
+        for kind in ERROR_RATES:
+            for metric in self.metrics:
+                row, clear = self.row(system, metric), self.row(CONTROL, metric)
+                if row and metric.partition(":")[0] == kind:
+                    rows.append(row)
+                    if clear is None or clear.value <= self.metadata.ranking.max_wer:
+                        telling.append(row)
+        return telling or rows
+
     def word_errors(self, system: str) -> ResultRow | None:
         """Returns the WER, or the CER in a language without spaces."""
-        for metric in ERROR_RATES:
-            if row := self.row(system, metric):
-                return row
-        return None
+        return next(iter(self.error_rates(system)), None)
 
     def reasons_not_to_rank(self, system: str) -> list[str]:
         """Returns why the system gets no rank, if anything speaks against one.
@@ -163,7 +196,7 @@ class DatasetResults:
             names = ", ".join(metadata.missed)
             reasons.append(f"it gave no training speech, so it did not face {names}")
         audio = metadata.audio.get(self.dataset)
-        errors = self.word_errors(system)
+        errors = max(self.error_rates(system), key=lambda row: row.value, default=None)
         ceiling = self.metadata.ranking.max_wer
         if audio and audio.silent > audio.utterances / 2:
             reasons.append("its output is silent")

@@ -48,7 +48,8 @@ def _wers(datasets: Sequence[DatasetResults], system: str) -> list[Line]:
     lines: list[Line] = []
     for results in datasets:
         for name, speech in ((CONTROL, "original"), (system, "anon")):
-            if row := results.row(name, "wer"):
+            row = results.word_errors(name)
+            if row and row.metric.partition(":")[0] == "wer":
                 lines.append((*_dataset_and_split(results.dataset), speech, f"{row.value:.3f}"))
     return lines
 

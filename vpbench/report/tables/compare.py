@@ -7,9 +7,9 @@ import numpy as np
 
 from vpbench.arrays import Array
 from vpbench.metrics.intervals import interval
-from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.layout import PRIVACY
 from vpbench.protocol.schema import CONTROL
+from vpbench.ranking.selection import leak_among_seeds
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.leaderboard import run_notes
 from vpbench.report.tables.table import Table
@@ -101,12 +101,10 @@ def _resampled_privacy(results: DatasetResults, resamples: Resamples, system: st
     """Returns the system's privacy in each resample, or None if an attack has no resamples."""
     by_attack = []
     for attack in results.attacks(system):
-        eers = resamples.load().get(attack.eer)
-        if eers is None:
+        if attack.eer not in resamples.load():
             return None
-        # Resamples are means over seeds, but the ranking folds the seeds at 50 one by one.
-        offset = attack.ranking_eer - folded(attack.eer.value)
-        by_attack.append(np.minimum(eers, 100 - eers) + offset)
+        eers = np.array([resamples.load()[part] for part in attack.parts])
+        by_attack.append(np.minimum(eers, 100 - eers).mean(axis=0) - leak_among_seeds(attack))
     return np.asarray(np.min(by_attack, axis=0))
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from vpbench.csvfile import csv_text
-from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.layout import EERS, PRIVACY, SCORE_METRICS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.flags import dataset_flags
@@ -162,7 +161,9 @@ class DeclaredTable:
             return Value(metric, rows[0].value, rows[0].low, rows[0].high)
         values = [row.value for row in rows]
         if metric in EERS:
-            values = [folded(value) for value in values]
+            condition = metric.removesuffix("_eer")
+            attacks = [results.attack(r.system, r.attacker, condition, r.group) for r in rows]
+            values = [attack.ranking_eer for attack in attacks if attack]
         return Value(metric, round(fmean(values), 6))
 
     def _notes(self) -> Iterator[str]:

@@ -224,6 +224,12 @@ def standing_notes(results: DatasetResults, standing: Standing) -> list[str]:
     remarks = list(standing.flags)
     if standing.attack and standing.attack.sd is not None:
         remarks.append("± is the deviation over attacker seeds")
+    strongest = results.strongest(standing.system)
+    if strongest and strongest.hidden_leak:
+        remarks.append(
+            f"the measured EER of {strongest.eer.value:.1f} is a mean of genders or seeds on both "
+            "sides of 50, so those above 50 were counted as 100 minus themselves"
+        )
     if metadata.plugin and metadata.plugin.variant:
         remarks.append(f"a variant: {metadata.plugin.variant}")
     if metadata.changes_voice and results.row(standing.system, "pesq_wb"):
