@@ -114,13 +114,22 @@ class Project:
             if int(row["speaker"][-2:]) < {"train": 8, "target": 2}.get(row["split"], 3)
             and (row["split"] in ("enrol", "trial") or int(row["utterance"][-2:]) < 4)
         ]
-        with open(folder / "manifest.csv", "w", newline="") as file:
-            writer = csv.DictWriter(file, self.rows[0])
-            writer.writeheader()
-            writer.writerows(self.rows)
+        self._write_manifest()
         shutil.copy(ROOT / "tests" / "sample_plugins" / "quick.py", folder)
         self.write("base.yaml", PROTOCOL)
         self.extend()
+
+    def _write_manifest(self):
+        with open(self.folder / "manifest.csv", "w", newline="") as file:
+            writer = csv.DictWriter(file, self.rows[0])
+            writer.writeheader()
+            writer.writerows(self.rows)
+
+    def with_few_utterances(self):
+        """Keeps one for each speaker and split, for tests that need many systems or runs."""
+        self.rows = list({(row["speaker"], row["split"]): row for row in self.rows}.values())
+        self._write_manifest()
+        return self
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)

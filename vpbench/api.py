@@ -76,8 +76,8 @@ def run(
         folder = _run_folder(loaded, out, clips, problems)
         setup = resolve_protocol(loaded, as_list(only), machine, problems)
         plan = plan_run(setup, machine, needs_trial_audio=clips > 0)
-        execution = execute_plan(plan, machine, log=claim_run_folder(folder).absolute())
-        return _export(execution, folder, clips)
+        with claim_run_folder(folder) as log:
+            return _export(execute_plan(plan, machine, log), folder, clips)
 
 
 def check(

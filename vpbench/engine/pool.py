@@ -11,6 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from vpbench.engine import temporary
 from vpbench.engine.device import gpus_of
 from vpbench.engine.store import Store
 from vpbench.engine.task import Resources, Task
@@ -20,7 +21,7 @@ MOST_THREADS = 8
 SPARE_WORKERS = 2  # idle ones that stay, with their models loaded, beyond --jobs
 SERVE = (
     "import sys; from multiprocessing.connection import Connection;"
-    "from vpbench.engine.worker import serve; serve(Connection(int(sys.argv[1])))"
+    "from vpbench.engine.worker import serve; serve(Connection(int(sys.argv[1])), sys.argv[2])"
 )
 # Results must not depend on --jobs or on the caller's environment.
 ENVIRONMENT = {
@@ -61,13 +62,16 @@ class Worker:
     def __init__(self, isolation: str, gpus: Sequence[str]) -> None:
         self.isolation, self.gpus = isolation, gpus
         self.connection, theirs = Pipe()
-        visible = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
+        self.folder = temporary.TemporaryFolder()
+        own = {"PYTHONPATH": python_path(), "TMPDIR": self.folder.path}
+        if gpus:
+            own["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", SERVE, str(theirs.fileno())],
+                [sys.executable, "-P", "-u", "-c", SERVE, str(theirs.fileno()), self.folder.path],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                env={**os.environ, **ENVIRONMENT, **visible, "PYTHONPATH": python_path()},
+                env={**os.environ, **ENVIRONMENT, **own},
                 start_new_session=True,
             )
         self.request: TaskRequest | None = None
@@ -112,7 +116,9 @@ class Worker:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        self.connection.close()
+        if not self.connection.closed:
+            self.connection.close()
+            self.folder.close()
 
 
 class LocalPool:
@@ -130,6 +136,7 @@ class LocalPool:
         self.store, self.jobs, self.log = store, jobs, log
         self.gpus, self.threads = gpus_of(device), threads or training_threads()
         self.workers: list[Worker] = []
+        temporary.remove_abandoned()
 
     def stop(self) -> None:
         while self.workers:

@@ -14,6 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from vpbench.files import read_json, sha256, walk, write_json
+from vpbench.plugins.changes import ChangedDuringRun
 from vpbench.problems import MAKE_ROOM, input_error, is_disk_full
 
 RECEIPT = ".receipt.json"
@@ -54,7 +55,8 @@ class Store:
     """The cache folder, which several runs and machines may share.
 
     `tasks/` holds the finished outputs by key, `work/` the unfinished ones with their checkpoints,
-    `locks/` a lock for each task, and `slurm/` the files of cluster jobs.
+    `locks/` a lock for each task, `imports/` what plugins were seen to import, `changes/` the
+    files that changed during a run, and `slurm/` the files of cluster jobs.
     """
 
     root: Path
@@ -68,6 +70,14 @@ class Store:
     @property
     def jobs(self) -> Path:
         return self.root / "slurm"
+
+    @property
+    def imports(self) -> Path:
+        return self.root / "imports"
+
+    @property
+    def changes(self) -> Path:
+        return self.root / "changes"
 
     def folder(self, key: str) -> Path:
         return self.root / _relative_folder(key)
@@ -159,7 +169,12 @@ class Store:
         draft.mkdir(parents=True)
         scratch.mkdir(exist_ok=True)
         start = time.perf_counter()
-        yield draft, scratch
+        try:
+            yield draft, scratch
+        except ChangedDuringRun as error:
+            if error.was_used:  # then its checkpoints are spoilt too
+                shutil.rmtree(work, ignore_errors=True)
+            raise
         files = {}
         for path in walk(draft):
             stat = path.stat()

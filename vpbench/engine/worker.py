@@ -4,16 +4,20 @@ import os
 import queue
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from vpbench.engine import temporary
 from vpbench.engine.store import Store
 from vpbench.engine.task import Job, Task
+from vpbench.plugins.changes import watching_files
 from vpbench.problems import InputError, Problem
 
 
@@ -47,7 +51,8 @@ class TaskRequest:
                 if not self.store.has(key):
                     with self.store.write(key, self.task.stage) as (folder, scratch):
                         job = Job(folder, scratch, self.device, self.threads, tell)
-                        self.task.run(job)
+                        with watching_files(self.store.changes):
+                            self.task.run(job)
         except InputError as error:
             return Failure(str(error), tuple(error.problems))
         except BaseException as error:  # a plugin may even call sys.exit
@@ -58,9 +63,10 @@ class TaskRequest:
         return None
 
 
-def serve(connection: Connection) -> None:
-    """The main loop of a worker process."""
+def serve(connection: Connection, folder: str) -> None:
+    """The main loop of a worker process. `folder` is its own, for temporary files."""
     requests: queue.Queue[TaskRequest] = queue.Queue()
+    tempfile.tempdir = folder  # with no falling back on another, once it is removed
 
     def listen() -> None:
         # The connection closes however the main process dies, and no orphan should work on.
@@ -71,10 +77,12 @@ def serve(connection: Connection) -> None:
             pass
         except Exception:
             traceback.print_exc()
+        temporary.remove(folder)
         os.killpg(0, signal.SIGKILL)
 
     def tell(*message: Any) -> None:
-        connection.send(message)
+        with suppress(OSError):  # the main process is gone, and `listen` is clearing up
+            connection.send(message)
 
     threading.Thread(target=listen, daemon=True).start()
     while True:

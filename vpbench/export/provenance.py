@@ -13,6 +13,8 @@ from vpbench.keys import digest
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.plugins.fingerprints import SPEAKER, speaker_fingerprint
+from vpbench.plugins.imports import with_late_imports
+from vpbench.plugins.source import Source
 from vpbench.protocol.schema import CONTROL
 from vpbench.protocol.suites import complete_suite
 from vpbench.run_folder.metadata import (
@@ -70,8 +72,19 @@ def _plugin(config: PluginConfig) -> PluginMetadata:
     )
     if config.resolved:
         source = config.resolved.factory.source
-        found.source, found.code, found.modules = source.bytes_hash, source.own_hash, source.modules
+        found.source, found.modules = source.bytes_hash, source.modules
+        found.code = _code_hash(source, config.guessed_inputs)
     return found
+
+
+def _code_hash(source: Source, guessed_inputs: Sequence[str]) -> str:
+    """A hash of its own code, with its late imports and the files that it did not declare."""
+    late_files = source.late_files
+    if source.notes:  # this run may be the first that saw some
+        late_files = with_late_imports(source, source.notes).late_files | late_files
+    if not (late_files or guessed_inputs):
+        return source.own_hash
+    return digest(source.own_hash, sorted(late_files.values()), guessed_inputs)
 
 
 def _attacker(setup: Setup, config: PluginConfig) -> AttackerMetadata:

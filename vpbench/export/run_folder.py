@@ -1,8 +1,9 @@
 """Writes a run's folder. It replaces what an earlier run wrote there, and nothing else."""
 
+import fcntl
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vpbench.export.gather import Gathered
@@ -50,12 +51,27 @@ def check_run_folder(folder: Path) -> None:
         )
 
 
-def claim_run_folder(folder: Path) -> Path:
-    """Marks a new folder as a run's, and returns its log, emptied. Earlier results stay."""
+@contextmanager
+def claim_run_folder(folder: Path) -> Iterator[Path]:
+    """Keeps other runs out of the folder, and yields its log, emptied. Earlier results stay.
+
+    Raises InputError if another run is writing there.
+    """
     if not (folder / "run.json").exists():
         _save(folder, RunMetadata())
-    (folder / "log.txt").unlink(missing_ok=True)
-    return folder / "log.txt"
+    file = (folder / "log.txt").absolute()
+    if file.is_symlink():  # or what it points to would be emptied
+        file.unlink()
+    with file.open("ab") as log:
+        try:
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = f"another run is writing to {folder}; wait for it, or choose another --out"
+            raise input_error(message) from None
+        except OSError:  # a file system without locks, which must not stop a single run
+            pass
+        log.truncate(0)
+        yield file
 
 
 def write_run_folder(folder: Path, run: Gathered, clips: bool) -> Results:

@@ -12,6 +12,7 @@ from safetensors import safe_open
 from vpbench.arrays import Array
 from vpbench.data.audio import Audio, read_audio
 from vpbench.data.utterance import Utterance
+from vpbench.plugins.changes import check_recording
 
 
 class HasFeatures(Protocol):
@@ -59,6 +60,8 @@ class Clip:
     _stored: Mapping[str, tuple[Path, str]] = field(default_factory=dict)
     _seconds: float | None = None
     system: str = field(default="original", kw_only=True)
+    # The utterance, if the keys of a run rest on the hash of its file.
+    _hashed: Utterance | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def audio(self) -> Audio:
@@ -74,7 +77,11 @@ class Clip:
         """
         if self._path:
             return read_audio(self._path, start, stop)
-        return read_audio(self.utterance.path, start, stop, self.utterance.part)
+        try:
+            return read_audio(self.utterance.path, start, stop, self.utterance.part)
+        finally:  # also after an error, which a change may have caused
+            if self._hashed:
+                check_recording(self._hashed)
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -12,6 +12,7 @@ from typing import Any
 
 from vpbench.keys import digest
 from vpbench.plugins import contracts, functions
+from vpbench.plugins.imports import watcher
 from vpbench.plugins.source import Source, find_module, read_source
 from vpbench.problems import input_error, suggestion
 
@@ -144,9 +145,8 @@ def load(address: Address) -> Any:
 
 @cache
 def _run(file: str) -> ModuleType:
-    # Compiled afresh: Python's bytecode cache misses an edit of equal size within one second.
     module = ModuleType(LOOSE_PREFIX + digest(Path(file).name)[:8])
     module.__file__ = file
     sys.modules[module.__name__] = module
-    exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+    exec(watcher.compile(file), vars(module))
     return module

@@ -28,6 +28,11 @@ class Source:
         modules: the `REVISION` of each public module that it uses.
         libraries: the installed packages that all those files import.
         bytes_hash: a hash of its own files as they were saved, which is all that older runs have.
+        late_files: like `files`, for those that only running it showed; see imports.py.
+        late_edits: the path and hash of each of those that differs from when it was first seen.
+        notes: the cache's folder in which workers note those files.
+        bound_files: its own files that look for code as they run. A copy of one in another folder
+            may find other code, so their paths count.
     """
 
     files: dict[str, str]
@@ -35,6 +40,10 @@ class Source:
     modules: dict[str, int]
     libraries: tuple[str, ...]
     bytes_hash: str = field(compare=False)
+    late_files: dict[str, str] = field(default_factory=dict, compare=False)
+    late_edits: tuple[tuple[str, str], ...] = ()
+    notes: Path | None = field(default=None, compare=False)
+    bound_files: tuple[str, ...] = ()
 
     @property
     def own_hash(self) -> str:
@@ -44,7 +53,8 @@ class Source:
     @property
     def whole_hash(self) -> str:
         """A hash of its own code and of the part of vpbench that it uses."""
-        return digest(self.own_hash, sorted(self.core_files.values()), self.modules)
+        core = sorted(self.core_files.values())
+        return digest(self.own_hash, core, self.modules, *self.bound_files, *self.late_edits)
 
     def unchanged(self) -> bool:
         """Whether the files still hold this code."""
@@ -89,7 +99,7 @@ def read_source(
         todo += [name.rpartition(".")[0], *_modules_behind(name)]
         if name in TOOL_MODULES:
             modules[name] = _revision(name)
-        elif top not in (own_package, "vpbench") and _is_installed(find_module(top, root)):
+        elif top not in (own_package, "vpbench") and is_installed(find_module(top, root)):
             libraries.add(top)
         else:
             found = find_module(name, root)
@@ -98,7 +108,10 @@ def read_source(
                 hashes[str(found)] = read_syntax(found).hash
                 todo += _imported(found, name)
     bytes_hash = digest(sorted(sha256(Path(file)) for file in files))
-    return Source(files, core_files, modules, tuple(sorted(libraries)), bytes_hash)
+    bound = tuple(sorted(file for file in files if read_syntax(Path(file)).looks_for_code))
+    return Source(
+        files, core_files, modules, tuple(sorted(libraries)), bytes_hash, bound_files=bound
+    )
 
 
 def find_module(name: str, root: Path | None = None) -> Path | None:
@@ -142,7 +155,7 @@ def _revision(module: str) -> int:
     return int(importlib.import_module(module).REVISION)
 
 
-def _is_installed(file: Path | None) -> bool:
+def is_installed(file: Path | None) -> bool:
     return file is not None and not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
 
 

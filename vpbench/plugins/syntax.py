@@ -1,6 +1,7 @@
 """Reads a Python file without running it: what it imports, and a hash of what it does."""
 
 import ast
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +9,10 @@ from pathlib import Path
 from vpbench.files import sha256
 from vpbench.keys import digest
 from vpbench.problems import SourceLocation, input_error
+
+LOOKS_FOR_CODE = re.compile(
+    rb"sys\.path|addsitedir|import_module|__import__|spec_from_file_location|hub\.load\("
+)
 
 
 @dataclass(frozen=True)
@@ -18,21 +23,24 @@ class Syntax:
         hash: of its syntax tree, so comments, docstrings and formatting do not change it.
         imports: the number of leading dots and the dotted name of each thing that it imports.
             `vpbench.NeuralEncoder` after a plain `import vpbench` counts as an import too.
+        looks_for_code: whether it may import more than that, as after `sys.path.insert`.
     """
 
     hash: str
     imports: tuple[tuple[int, str], ...] = ()
+    looks_for_code: bool = False
 
 
 def read_syntax(file: Path) -> Syntax:
     """Raises InputError, with the line, if the file is not valid Python."""
     if file.suffix != ".py":  # a compiled extension
         return Syntax(sha256(file))
-    return _parse(str(file), file.read_bytes())
+    return syntax_of(str(file), file.read_bytes())
 
 
 @lru_cache(maxsize=4096)
-def _parse(file: str, code: bytes) -> Syntax:
+def syntax_of(file: str, code: bytes) -> Syntax:
+    """The same for code that has been read already."""
     try:
         tree = ast.parse(code, file)
     except (SyntaxError, ValueError) as error:
@@ -44,7 +52,7 @@ def _parse(file: str, code: bytes) -> Syntax:
         level = statement.level if isinstance(statement, ast.ImportFrom) else 0
         imports += [(level, _full_name(statement, alias)) for alias in statement.names]
     imports += [(0, name) for name in _attributes_of_vpbench(tree, statements)]
-    return Syntax(_tree_hash(tree), tuple(imports))
+    return Syntax(_tree_hash(tree), tuple(imports), bool(LOOKS_FOR_CODE.search(code)))
 
 
 def _tree_hash(tree: ast.AST) -> str:

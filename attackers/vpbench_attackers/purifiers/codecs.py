@@ -1,22 +1,33 @@
 """Purifiers that compress and decompress. The container records the codec's delay."""
 
 import io
+import warnings
 from typing import Annotated
 
 import av
 import numpy as np
 import soxr
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from vpbench import SAMPLE_RATE, Audio, with_revision
 
 Kbps = Annotated[int, Field(ge=8, le=96)]
 TAIL = 2048  # of silence, so that the last samples are in a whole frame
+MP3_RATES = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96)  # in kbit/s, at 16 kHz
+
+
+def _warn_of_rounding(kbps: int) -> int:
+    if kbps not in MP3_RATES:
+        nearest = min(MP3_RATES, key=lambda rate: abs(rate - kbps))
+        rates = ", ".join(map(str, MP3_RATES))
+        message = f"MP3 has no bit rate of {kbps}, so `kbps` is rounded to {nearest}"
+        warnings.warn(f"{message}. It has {rates}", stacklevel=1)
+    return kbps
 
 
 @with_revision(1)
-def mp3(audio: Audio, kbps: Kbps = 16) -> Audio:
-    """Compresses to MP3 at `kbps` kbit/s, and decodes again."""
+def mp3(audio: Audio, kbps: Annotated[Kbps, AfterValidator(_warn_of_rounding)] = 16) -> Audio:
+    """Compresses to MP3 at `kbps` kbit/s, or the nearest rate that MP3 has, and decodes again."""
     return _round_trip(audio, "mp3", "libmp3lame", kbps)
 
 

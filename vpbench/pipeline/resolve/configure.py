@@ -13,6 +13,7 @@ from typing import Any
 from vpbench.engine.task import Output
 from vpbench.engine.worker import Failure
 from vpbench.keys import digest
+from vpbench.pipeline.resolve.file_hashes import Hashed
 from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.plugin_config import PluginConfig, purifier_config
 from vpbench.pipeline.resolve.plugin_files import FoundFiles, PluginFiles
@@ -26,8 +27,10 @@ from vpbench.pipeline.tasks.inspection import (
 )
 from vpbench.pipeline.tasks.resolved_plugin import PluginFactory, ResolvedPlugin
 from vpbench.plugins.fingerprints import FILE, setup_fingerprints
+from vpbench.plugins.imports import with_late_imports
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import Address, locate, registered
+from vpbench.plugins.source import Source
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, abridged, input_error, suggestion
 from vpbench.protocol.document import Document
@@ -48,8 +51,9 @@ class Configurer:
         self.document, self.encoder_names, self.problems = document, list(encoder_names), problems
         self.run, self.gpu = machine.run, machine.device != "cpu"
         self.environment = _environment()
+        self.import_notes = machine.graph.store.imports
         # Many entries use the same plugin. Remembered for this run only, since files change.
-        self.read_source = functools.cache(Address.source)
+        self.read_source = functools.cache(self._read_source)
         self.registered = functools.cache(registered)
         self.files = PluginFiles(document, machine.cache, problems)
 
@@ -118,6 +122,9 @@ class Configurer:
                 self._report(done[keys], result)
         return done
 
+    def _read_source(self, address: Address, inherited: tuple[str, ...] = ()) -> Source:
+        return with_late_imports(address.source(inherited), self.import_notes)
+
     def _inspect_task(self, config: PluginConfig) -> Inspect:
         values = config.values
         if not isinstance(values, dict) or not isinstance(values.get("use"), str):
@@ -145,7 +152,9 @@ class Configurer:
                     hint = suggestion(name, self.encoder_names)
                     location = self.document.location(*config.keys, option)
                     self.problems.add(f"`encoders` has no entry {name!r}.{hint}", location)
-        files = self.files.find(config.keys, inspection)
+        for message in inspection.warnings:
+            self.files.warn(config.keys, message)
+        files = self.files.find(config.keys, inspection, task.address)
         parts = {}
         for option, texts in inspection.parts.items():
             for i, text in enumerate(texts):
@@ -159,6 +168,7 @@ class Configurer:
             inspection=inspection,
             file_hashes=files.hashes,
             weight_hashes=tuple(files.weight_hashes),
+            guessed_inputs=tuple(sorted(files.guessed_inputs)),
             parts=parts,
             purifiers=purifiers,
         )
@@ -173,12 +183,15 @@ class Configurer:
             source = self.read_source(address, inspection.inherited)
         # Its own file stands apart, since two modules of one package may import all the same code.
         own = (address.kind, address.attribute, source.files[address.file])
+        salts = self.files.hasher.salts(files.watched)
         identity = digest(
             own,
             source.whole_hash,
             inspection.libraries,
             _portable_options(config),
             files.hashes if inspection.commands else None,
+            files.guessed,
+            salts,
         )
         keeps_time = inspection.commands and "timeout" in inspection.options  # see CommandLine
         factory = PluginFactory(
@@ -190,6 +203,10 @@ class Configurer:
             timeout=math.inf if keeps_time else inspection.runner.timeout,
             folder=files.folder,
             hashes={path: files.hashes[written] for written, path in files.paths.items()},
+            guessed=files.guessed,
+            salts=tuple(salts),
+            watched=files.watched.files,
+            large_folders=tuple(files.watched.large_folders),
         )
         return ResolvedPlugin(identity, factory)
 
@@ -217,10 +234,12 @@ class Configurer:
         self, config: PluginConfig, resolved: ResolvedPlugin, output: Output
     ) -> PluginConfig:
         capabilities = Capabilities.model_validate_json((output.folder / ANSWER).read_bytes())
-        hashes = [(file.name, self.files.hash(file)) for file in capabilities.files]
+        listed = Hashed()
+        hashes = [(file.name, self.files.hasher.hash(file, listed)) for file in capabilities.files]
         config = replace(config, file_hashes={**config.file_hashes, **dict(hashes)})
         members = (*resolved.encoders.values(), *resolved.parts.values())
-        identity = digest(resolved.identity, hashes, [member.identity for member in members])
+        salts = self.files.hasher.salts(listed)
+        identity = digest(resolved.identity, hashes, [each.identity for each in members], salts)
 
         gpu = self._gets_gpu(capabilities.uses_gpu, "torch" in resolved.factory.source.libraries)
         analyses = (*capabilities.source_analyses, *capabilities.target_analyses)
@@ -233,6 +252,8 @@ class Configurer:
             resolved.factory,
             fingerprints=_fingerprints(config, resolved),
             analyses=tuple(analysis.identity for analysis in analyses),
+            watched={**resolved.factory.watched, **listed.files},
+            large_folders=(*resolved.factory.large_folders, *listed.large_folders),
         )
         resolved = replace(resolved, identity=identity, factory=factory, gpu=gpu)
         return replace(

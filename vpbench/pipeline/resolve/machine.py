@@ -1,5 +1,6 @@
 """The machine's side of a command: cache, device, executors and the progress display."""
 
+import logging
 import math
 import os
 import shutil
@@ -22,11 +23,18 @@ from vpbench.engine.task import Output, Task
 from vpbench.engine.worker import Failure
 from vpbench.files import check_writable, size_text
 from vpbench.pipeline.resolve.site_file import read_site
-from vpbench.problems import Problems, input_error, suggestion
+from vpbench.plugins.changes import read_notes
+from vpbench.problems import Problems, input_error, join_names, suggestion
 
 MOST_DEFAULT_JOBS = 16  # each may hold a gigabyte of models
 MOST_RANKS = 16
 EXECUTORS = ("local", "slurm")
+CHANGED = (
+    "warning: %s changed during the run. If a plugin reads it, these results mix its old and new "
+    "content: run again"
+)
+
+logger = logging.getLogger("vpbench")
 
 
 class Machine:
@@ -89,7 +97,12 @@ class Machine:
 
             executor = SlurmPool(self.graph.store, self.jobs, self.site, log)
             self.held.callback(executor.stop)
-        return execute(self.graph, goals, executor, Progress(self.console))
+        before = read_notes(self.graph.store.changes)
+        failures = execute(self.graph, goals, executor, Progress(self.console))
+        new_notes = set(read_notes(self.graph.store.changes).values()) - set(before.values())
+        if new_notes:
+            logger.warning(CHANGED, join_names(sorted({file for file, _ in new_notes}), 3))
+        return failures
 
     def run(self, tasks: Sequence[Task]) -> list[Output | Failure]:
         """Runs a few tasks on the local machine, and returns how each ended."""

@@ -21,6 +21,7 @@ class PluginConfig:
         resolved: None until it is inspected, and if it has a problem.
         file_hashes: by each path as written.
         weight_hashes: of the weight files within its models' folders.
+        guessed_inputs: the hashes of the code and weights that it may read, undeclared.
         purifiers: those that come before an attacker.
         parts: the purifiers that its options set up, by their entries as JSON.
         gpu_analyses: the identities of its analyses that run on a GPU.
@@ -36,6 +37,7 @@ class PluginConfig:
     resolved: ResolvedPlugin | None = None
     file_hashes: Mapping[str, str] = field(default_factory=dict)
     weight_hashes: tuple[str, ...] = ()
+    guessed_inputs: tuple[str, ...] = ()
     purifiers: tuple["PluginConfig", ...] = ()
     parts: Mapping[str, "PluginConfig"] = field(default_factory=dict)
     gpu_analyses: frozenset[str] = frozenset()

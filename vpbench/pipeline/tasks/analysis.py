@@ -94,6 +94,8 @@ def declare(analysis: Analysis, factory: PluginFactory) -> DeclaredAnalysis:
     """Works out the identity of an analysis of the plugin that `factory` constructs."""
 
     def content(value: object) -> object:
+        if isinstance(value, str | Path) and str(value) in factory.guessed:
+            return str(value), factory.guessed[str(value)]
         if not isinstance(value, Path):
             return value
         if value in factory.hashes:
@@ -109,7 +111,8 @@ def declare(analysis: Analysis, factory: PluginFactory) -> DeclaredAnalysis:
     module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
     file, root = inspect.getfile(kind), factory.address.root
     source = read_source(Path(file), module, Path(root) if root else None)
+    source = replace(source, late_edits=factory.source.late_edits)
     code = (kind.__qualname__, source.files[file], source.whole_hash, source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]
-    identity = digest(code, transform(fields, content))
+    identity = digest(code, transform(fields, content), factory.salts)
     return DeclaredAnalysis(identity, analysis.uses_gpu, "torch" in source.libraries)

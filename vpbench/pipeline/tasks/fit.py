@@ -42,6 +42,7 @@ class Fit(Task):
     def run(self, job: Job) -> None:
         (job.folder / "state").mkdir()
         if self.ranks > 1:
+            self.resolved.watch_files()
             in_ranks(self._fit, job, self.ranks)
         else:
             self._fit(job)

@@ -8,6 +8,7 @@ import dataclasses
 import json
 import traceback
 import typing
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,6 +33,7 @@ from vpbench.plugins.contracts import (
 )
 from vpbench.plugins.evaluation_clips import knows_errors
 from vpbench.plugins.hub import Hub
+from vpbench.plugins.imports import watcher
 from vpbench.plugins.inputs import Data
 from vpbench.plugins.options import (
     REQUIRED,
@@ -61,6 +63,7 @@ class Inspection(BaseModel):
 
     Attributes:
         errors: each bad option's keys and message.
+        warnings: what the plugin's own validators warned of.
         options: its own, with the defaults filled in.
         runner: the options that the runner acts on.
         at_default: the options of both kinds that have their default values.
@@ -76,6 +79,7 @@ class Inspection(BaseModel):
     """
 
     errors: list[tuple[Keys, str]] = []
+    warnings: list[str] = []
     options: dict[str, Any] = {}
     runner: RunnerOptions = RunnerOptions()
     at_default: list[str] = []
@@ -133,7 +137,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
 
     @property
     def resources(self) -> Resources:
@@ -141,19 +145,22 @@ class Inspect(Task):
         return Resources(f"importing {self.name}", 1.0, isolation=isolation)
 
     def run(self, job: Job) -> None:
+        watcher.expect(self.source)
         with job.step("", SHORTEST_TIMEOUT):
             options = import_options(self.address, self.source)
         plugin = load(self.address)
         inherited = _inherited_modules(plugin)
         errors = []
         try:
-            values = validate(options, self.options)
+            with warnings.catch_warnings(record=True, action="always") as warned:
+                values = validate(options, self.options)
         except ValidationError as error:
             errors = list(findings(error, model_of(options), self.options, "option"))
             values = self._good_values(options)
         runner = {name: value for name, value in values.items() if options[name].runner}
         answer = Inspection(
             errors=errors,
+            warnings=[str(each.message) for each in warned if each.filename in self.source.files],
             options={name: _plain(value) for name, value in values.items() if name not in runner},
             runner=RunnerOptions(**runner),
             at_default=[name for name in values if _is_default(values[name], options[name])],

@@ -15,7 +15,9 @@ from cachetools import LRUCache
 
 from vpbench.engine.task import Job, Output, Resources
 from vpbench.keys import Keyed
+from vpbench.plugins.changes import LargeFolder, WatchedFile, check_recording, rely_on
 from vpbench.plugins.contracts import Encoder, Fittable, Plugin, analyses_of
+from vpbench.plugins.imports import watcher
 from vpbench.plugins.inputs import Clip
 from vpbench.plugins.options import (
     SHORTEST_TIMEOUT,
@@ -51,6 +53,10 @@ class PluginFactory:
         fingerprints: an encoder's; see plugins/fingerprints.py.
         analyses: the identity of each analysis that it declares.
         hashes: of the content of each path.
+        guessed: the names and hashes of the files that each plain text among its options names.
+        salts: for those of its files that once changed during a run; see plugins/changes.py.
+        watched: its files as they were hashed, to notice a change during this run.
+        large_folders: the same for folders with too many files to list.
     """
 
     name: str
@@ -63,6 +69,10 @@ class PluginFactory:
     fingerprints: tuple[str, ...] = ()
     analyses: tuple[str, ...] = ()
     hashes: Mapping[Path, str] = field(default_factory=dict)
+    guessed: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    salts: tuple[str, ...] = ()
+    watched: Mapping[str, WatchedFile] = field(default_factory=dict)
+    large_folders: tuple[LargeFolder, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +111,22 @@ class ResolvedPlugin(Keyed):
         with job.step(doing, limit):
             seed_globals(clips[0]._seed)
             yield
+            for clip in clips:
+                self._check_files_of(clip)
+
+    def _check_files_of(self, clip: Clip) -> None:
+        """A plugin may read a recording by its path, which the clip does not notice."""
+        for each in (clip, *(clip.target.clips if clip.target else ())):
+            if each._hashed:
+                check_recording(each._hashed, was_used=True)
+        for member in self._family:
+            for folder in member.factory.large_folders:
+                folder.check(clip.utterance)
+
+    def watch_files(self) -> None:
+        """Has the present task notice a change to the plugin's files."""
+        for member in self._family:
+            rely_on(member.factory.watched)
 
     def loading(self, job: Job) -> AbstractContextManager[None]:
         """Names the step and sets its time limit while the plugin is constructed."""
@@ -109,6 +135,7 @@ class ResolvedPlugin(Keyed):
     def plugin(self, kind: type[P], job: Job) -> P:
         """The constructed plugin, which this process keeps for its next shard."""
         key = (self.key, job.device)
+        self.watch_files()
         if key not in _loaded:
             with self.loading(job):
                 _loaded[key] = self.build(job.device)
@@ -122,6 +149,8 @@ class ResolvedPlugin(Keyed):
         factory = self.factory
         if not factory.source.unchanged():
             raise RuntimeError(f"the source of {factory.name} changed during the run; run again")
+        watcher.expect(factory.source)
+        rely_on(factory.watched)
         if "torch" in factory.source.libraries:
             importlib.import_module("torch")  # so that it is seeded, also if imported on first use
         target = load(factory.address)

@@ -88,6 +88,8 @@ class Speech(Keyed):
                 clip._seconds = records[i]["seconds"]
                 if records[i]["target"] is not None:
                     clip.target = Target(records[i]["target"], records[i]["target_gender"])
+            else:
+                clip._hashed = utterance
             clips.append(clip)
         return clips
 
