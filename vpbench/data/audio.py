@@ -1,6 +1,7 @@
 """Reads audio files as mono float32 at 16 kHz, writes them, and checks that they are whole."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ import soxr
 from numpy.typing import NDArray
 
 from vpbench.data.decoders import AudioError as AudioError
-from vpbench.data.decoders import Block, open_audio
+from vpbench.data.decoders import Block, open_audio, open_buffer
 
 #: Mono audio at `SAMPLE_RATE`: a one-dimensional float32 array, with full scale at -1 and 1.
 Audio = NDArray[np.float32]
@@ -26,6 +27,7 @@ SUFFIXES = (
     *(".m4a", ".m4b", ".mp4", ".mov", ".3gp", ".aac", ".amr", ".webm", ".mka", ".mkv", ".wma"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nist", ".w64", ".rf64", ".wave"),
     *(".oga", ".spx", ".mp2", ".ape", ".wv", ".gsm", ".pcm", ".raw"),
+    *(".3ga", ".3gpp", ".weba", ".ac3", ".avi", ".bwf", ".snd", ".wv1"),
 )
 #: Channels cancel if their sum has less than this share of the energy that they have apart.
 LEAST_ENERGY_IN_SUM = 0.1
@@ -58,12 +60,13 @@ class Contents:
 
 
 def read_audio(
-    path: Path, start: int = 0, stop: int | None = None, part: Part | None = None
+    path: Path | BinaryIO, start: int = 0, stop: int | None = None, part: Part | None = None
 ) -> Audio:
     """Reads an audio file as mono at 16 kHz. Channels are averaged, and other rates resampled.
 
     Args:
-        path: a file in any usual format, such as WAV, FLAC, MP3, Ogg, Opus or M4A.
+        path: a file in any usual format, such as WAV, FLAC, MP3, Ogg, Opus or M4A. It may also be
+            a file that is open for reading bytes, in a format of the soundfile package.
         start: the first sample to return, counted at 16 kHz.
         stop: the sample after the last to return, or None for the end.
         part: a segment of the file, as in `Utterance.part`. `start` and `stop` count within it.
@@ -75,7 +78,7 @@ def read_audio(
         AudioError: if the file cannot be decoded.
     """
     part = part or Part()
-    with open_audio(Path(path)) as file:
+    with open_audio(Path(path)) if isinstance(path, str | PathLike) else open_buffer(path) as file:
         first = round(part.start * file.rate)
         last = None if part.end is None else round(part.end * file.rate)
         if file.rate == SAMPLE_RATE and file.seeks_exactly:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import soundfile
@@ -139,7 +139,8 @@ class FFmpeg:
 @contextmanager
 def open_audio(path: Path) -> Iterator[Libsndfile | FFmpeg]:
     """Opens a file for one pass. Any failure to decode it raises AudioError."""
-    if path.suffix.lower() in (".raw", ".pcm") and _bytes_at(path, 0, 4) != b"RIFF":
+    suffix = path.suffix.lower()
+    if suffix == ".raw" or (suffix == ".pcm" and _bytes_at(path, 0, 4) != b"RIFF"):
         raise AudioError("has no header that gives its sample rate; convert it to WAV")
     try:
         file = soundfile.SoundFile(path)
@@ -156,6 +157,13 @@ def open_audio(path: Path) -> Iterator[Libsndfile | FFmpeg]:
                 return
     with _container(path) as container:
         yield FFmpeg(container)
+
+
+@contextmanager
+def open_buffer(buffer: BinaryIO) -> Iterator[Libsndfile]:
+    """Opens audio that has no path, such as that in an `io.BytesIO`, to read it unchecked."""
+    with soundfile.SoundFile(buffer) as file:
+        yield Libsndfile(file, Path())
 
 
 @contextmanager

@@ -71,7 +71,7 @@ def read_rows(file: Path) -> Iterator[Row]:
         return
     for record, location in _json_records(file, first):
         if not isinstance(record, dict):
-            raise input_error("each line must hold one JSON object", location)
+            raise input_error("each line or item must hold one JSON object", location)
         _check_header(list(record), location)
         yield Row(list(record), [_json_cell(value) for value in record.values()], location)
 
@@ -134,30 +134,37 @@ def _table_rows(file: Path) -> Iterator[Row]:
 
 def _json_records(file: Path, first_line: str) -> Iterator[tuple[Any, SourceLocation]]:
     """Reads JSON Lines, one list of records, or SpeechBrain's one mapping from ids to records."""
-    whole = None
-    if not _is_record(_parse_json(first_line)):
-        whole = _parse_json(read_text(file))
-    if isinstance(whole, dict) and _is_record(whole):
-        whole = [whole]
-    if isinstance(whole, list):
-        for number, record in enumerate(whole, 1):
-            yield record, SourceLocation(f"{file}, item {number}")
-    elif isinstance(whole, dict):
+    first = _parse_line(first_line)
+    is_document = first_line.startswith("[") or first_line.endswith(("{", ","))
+    if not (is_document or _is_mapping_of_records(first)):
+        for line, location in read_lines(file):
+            yield _parse_line(line), location
+        return
+    try:
+        whole = _parse(read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise input_error(f"this is no valid JSON: {error}", SourceLocation(str(file))) from None
+    if _is_mapping_of_records(whole):
         for name, record in whole.items():
             yield {"utterance": name} | record, SourceLocation(f"{file}, item {name!r}")
     else:
-        for line, location in read_lines(file):
-            yield _parse_json(line), location
+        for number, record in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            yield record, SourceLocation(f"{file}, item {number}")
 
 
-def _is_record(value: object) -> bool:
-    return isinstance(value, dict) and not all(isinstance(each, dict) for each in value.values())
+def _is_mapping_of_records(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(each, dict) for each in value.values())
 
 
-def _parse_json(text: str) -> Any:
-    """Numbers stay as they are written, since ids are text. Invalid JSON gives None."""
+def _parse(text: str) -> Any:
+    """Numbers stay as they are written, since ids are text."""
+    return json.loads(text, parse_int=str, parse_float=str)
+
+
+def _parse_line(line: str) -> Any:
+    """Invalid JSON gives None."""
     try:
-        return json.loads(text, parse_int=str, parse_float=str)
+        return _parse(line)
     except (ValueError, RecursionError):
         return None
 

@@ -88,17 +88,20 @@ LIST_LAYOUTS = (
 
 
 def best_layout(cells: Cells, layouts: Sequence[Layout]) -> Layout:
-    """The one that most of these lines fit.
+    """The first that most of these lines fit, so that the others are reported as faults.
 
-    Since ids and labels may be whole numbers, a tie goes to the one whose scores are not.
+    Ids and labels may be whole numbers, so a layout whose scores have fractions goes first.
     """
 
-    def merit(layout: Layout) -> tuple[int, int]:
+    def merit(layout: Layout) -> tuple[bool, bool]:
         fitting = [row for row in cells if _fits(row, layout)]
-        if "score" not in layout.columns:
-            return len(fitting), 0
-        score = layout.columns.index("score")
-        return len(fitting), sum(not row[score].isdigit() for row in fitting)
+        has_fractions = False
+        if "score" in layout.columns:
+            score = layout.columns.index("score")
+            has_fractions = any(not row[score].lstrip("-").isdigit() for row in fitting)
+        if layout.columns[:2] == ("score", "enrol") and not has_fractions:
+            return False, False  # those are speakers' numbers, beside scores such as nan
+        return 2 * len(fitting) > len(cells), has_fractions
 
     return max(layouts, key=merit)
 

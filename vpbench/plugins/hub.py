@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import TypeVar
 
@@ -80,25 +79,19 @@ class Hub:
     def _sizes(self, hub_id: str, revision: str) -> dict[str, int]:
         """The wanted files that the hub lists, each with its size, or 0 if it gives none."""
         from huggingface_hub import model_info
+        from huggingface_hub.utils import filter_repo_objects
 
         info = model_info(hub_id, revision=revision, files_metadata=True, timeout=PATIENCE_SECONDS)
-        sizes = {}
-        for file in info.siblings or ():
-            if any(fnmatch(file.rfilename, pattern) for pattern in self._patterns):
-                sizes[file.rfilename] = file.size or 0
-        return sizes
-
-    @property
-    def _patterns(self) -> list[str]:
-        """As for the hub's client, a pattern that ends in / means all in that folder."""
-        return [f"{pattern}*" if pattern.endswith("/") else pattern for pattern in self.files]
+        sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+        wanted = filter_repo_objects(sizes, allow_patterns=list(self.files))
+        return {name: sizes[name] for name in wanted}
 
     def _fetch(self, hub_id: str, revision: str, again: bool = False) -> Path:
         from huggingface_hub import snapshot_download
 
         def attempt() -> str:
             return snapshot_download(
-                hub_id, revision=revision, allow_patterns=self._patterns, force_download=again
+                hub_id, revision=revision, allow_patterns=list(self.files), force_download=again
             )
 
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vpbench.data.pooled_trials import PooledTrials, pool_trials
+from vpbench.data.speakers import known_genders, with_gender
 from vpbench.data.trial_lists import read_trials
 from vpbench.data.trials import RULES, Trials, generate_trials
 from vpbench.data.utterance import Utterance, genders
@@ -83,14 +84,16 @@ def _load_trials(
         trial = load_source(document, (*keys, "trial"), cache, problems)
     with problems.collect(document.location(*keys, "trials")):
         written = section.trials or trial.trial_lists or None
-        both = (*enrol.utterances, *trial.utterances)
-        rule = _trial_rule(written, both, document, (*keys, "trials"))
-        if not (enrol.utterances and trial.utterances):
+        gender_of = known_genders((*enrol.utterances, *trial.utterances))
+        enrolled = tuple(with_gender(utterance, gender_of) for utterance in enrol.utterances)
+        tried = tuple(with_gender(utterance, gender_of) for utterance in trial.utterances)
+        rule = _trial_rule(written, enrolled + tried, document, (*keys, "trials"))
+        if not (enrolled and tried):
             return None, []
-        _require_one_gender_each(enrol.utterances, trial.utterances)
+        _require_one_gender_each(enrolled, tried)
         if isinstance(rule, list):
-            return read_trials(enrol.utterances, trial.utterances, *rule), section.pool
-        return generate_trials(enrol.utterances, trial.utterances, rule), section.pool
+            return read_trials(enrolled, tried, *rule), section.pool
+        return generate_trials(enrolled, tried, rule), section.pool
     return None, []
 
 

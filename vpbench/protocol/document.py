@@ -17,6 +17,7 @@ from vpbench.protocol.yaml_text import check_version, parse_yaml
 VERSION = 1
 MOST_EXTENDS = 20
 SECTIONS = ("encoders", "anonymizers", "attackers", "utility")
+SOURCE_KINDS = {"librispeech", "manifest", "folder", "kaldi", "lhotse"}
 
 
 def bundled_protocols() -> dict[str, Path]:
@@ -33,12 +34,14 @@ class Document:
         locations: the file and line of each value, by the keys that lead to it.
         data: the folder of --data.
         allow_commands: as the flag of that name.
+        replaced_sources: each source that gave way to one of another kind, by its keys.
     """
 
     values: dict[str, Any] = field(default_factory=dict)
     locations: dict[Keys, SourceLocation] = field(default_factory=dict)
     data: Path | None = None
     allow_commands: bool = False
+    replaced_sources: dict[Keys, dict[str, Any]] = field(default_factory=dict)
 
     def location(self, *keys: str | int) -> SourceLocation | None:
         """Where the value was written, or else the nearest one that holds it."""
@@ -83,12 +86,15 @@ class Document:
     ) -> None:
         """Mappings merge, null removes, and anything else replaces.
 
-        A `suite` takes the place of an earlier one, and the other values are merged over it.
+        A `suite` takes the place of an earlier one, and the other values are merged over it. So
+        does a source of another kind.
         """
         if "suite" in values:
             self._change_suite(values["suite"], locations["suite",])
 
         def into(old: dict[str, Any], new: dict[str, Any], at: Keys) -> None:
+            if _is_source(at):
+                self._change_kind(old, new, at)
             for key, value in new.items():
                 keys = (*at, key)
                 is_entry = len(at) == 1 and at[0] in SECTIONS
@@ -112,6 +118,22 @@ class Document:
         into(self.values, values, ())
         self.locations |= locations
 
+    def _change_kind(self, source: dict[str, Any], new: dict[str, Any], at: Keys) -> None:
+        """Empties a source if `new` is of another kind, since its keys describe other data.
+
+        Removing the old kind with null says that they still apply. With --set, that may come later.
+        """
+        kinds = {key for key in SOURCE_KINDS if new.get(key) is not None}
+        if kinds and kinds.isdisjoint(source) and not SOURCE_KINDS.isdisjoint(source):
+            self.replaced_sources[at] = dict(source)
+            source.clear()
+        replaced = self.replaced_sources.get(at, {})
+        removed = [key for key in new if new[key] is None and key in replaced]
+        for key in removed:
+            del replaced[key]
+        if not SOURCE_KINDS.isdisjoint(removed):
+            source.update(self.replaced_sources.pop(at) | source)
+
     def _change_suite(self, name: object, location: SourceLocation) -> None:
         old = read_suite(self.values["suite"]) if "suite" in self.values else {}
         new = {} if name is None else read_suite(name, location)
@@ -132,6 +154,12 @@ class Document:
         for setting in settings:
             with problems.collect():
                 _apply(self, setting, problems)
+
+
+def _is_source(keys: Keys) -> bool:
+    if keys[:2] == ("data", "eval"):
+        return len(keys) == 4
+    return len(keys) == 2 and keys[0] == "data"
 
 
 def read_document(protocol: str | Path, data: Path | None, problems: Problems) -> Document:
