@@ -42,6 +42,7 @@ nav:
       - built-ins/conversion.md
       - built-ins/attackers.md
       - built-ins/metrics.md
+      - built-ins/ranking.md
   - Reference:
       - reference/index.md
       - reference/commands.md

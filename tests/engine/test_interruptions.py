@@ -28,7 +28,10 @@ def waiting(project, tmp_path_factory):
     project.with_few_utterances().write("wait.sh", WAIT)
     args = ["sh", "wait.sh", "{input}", "{output}"]
     project.extend(anonymizers={"waits": {"use": "command", "args": args}})
+    # If the tests were started in the background, the run would inherit that they ignore Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     run = project.start("run", "protocol.yaml", "--out", "out", "--jobs", 1, TMPDIR=str(temporary))
+    signal.signal(signal.SIGINT, before)
     try:
         assert comes_true((project.folder / "started").exists, 120)
         assert list(temporary.rglob("*.wav"))

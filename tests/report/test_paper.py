@@ -31,11 +31,11 @@ def hiss(level):
 def project(tmp_path_factory):
     """Two runs under the same attackers, each with its own system named `loud`."""
     project = Project(tmp_path_factory.mktemp("paper"))
-    project.write("errors.py", "def wer(audio, original): return 300 * (audio - original).std()")
+    project.write("errors.py", "def wer(audio, original): return 1000 * (audio - original).std()")
     project.write("wreck.py", "def wreck(audio, rng): return rng.uniform(-1, 1, len(audio))")
-    first = {"half": "quick.py:halve", "loud": hiss(0.22), ODD: hiss(0.002)}
+    first = {"half": "quick.py:halve", "loud": hiss(0.066), ODD: hiss(0.002)}
     project.extend(anonymizers=first, **SHARED).run(out=project.folder / "a", clips=2)
-    second = {"half": "quick.py:halve", "loud": hiss(0.2), "wreck": "wreck.py:wreck"}
+    second = {"half": "quick.py:halve", "loud": hiss(0.06), "wreck": "wreck.py:wreck"}
     project.extend(anonymizers=second, **SHARED).run(out=project.folder / "b")
     return project
 
@@ -128,7 +128,7 @@ def test_the_paired_test_tells_real_differences_from_none(project):
 def test_a_paired_difference_agrees_with_a_bootstrap_of_the_score_files(project):
     cell = {"system": "loud", "attacker": "lazy", "minus": {"system": "half"}, "metric": "deid_eer"}
     table = {"intervals": True, "rows": [{"label": "gain"}], "columns": [cell | {"label": "d"}]}
-    project.extend(anonymizers={"half": "quick.py:halve", "loud": hiss(0.2)}, tables={"d": table})
+    project.extend(anonymizers={"half": "quick.py:halve", "loud": hiss(0.06)}, tables={"d": table})
     project.run(out=project.folder / "d")
     (found,) = csv.DictReader(
         io.StringIO(vpbench.load_results(project.folder / "d").text("csv", "d"))

@@ -203,12 +203,15 @@ class Encoder(Fittable):
 
     Attributes:
         knows: what `embed` may read of an evaluation clip, as for `Attacker`.
+        original_analyses: computed ahead for `training.originals`, once for all systems. If there
+            are any, the originals come with this encoder's own `features` too.
         protocol_name: its name under `encoders`, for messages. The runner sets it.
         fingerprints: hashes of its class, options and model files, by which it is recognised in
             another protocol. The runner sets them.
     """
 
     knows: Sequence[str] | None = None
+    original_analyses: Sequence[Analysis] = ()
     protocol_name: str = "encoder"
     fingerprints: Sequence[str] = ()
     _features_key: str = ""
@@ -426,6 +429,8 @@ def analyses_of(plugin: Plugin) -> list[Analysis]:
     """All the analyses that a plugin declares, those of source speech first."""
     if isinstance(plugin, Anonymizer):
         return [*plugin.source_analyses, *plugin.target_analyses]
+    if isinstance(plugin, Encoder):
+        return list(plugin.original_analyses)
     return attacker_analyses(plugin) if isinstance(plugin, Attacker) else []
 
 

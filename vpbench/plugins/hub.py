@@ -79,7 +79,7 @@ class Hub:
     def _sizes(self, hub_id: str, revision: str) -> dict[str, int]:
         """The wanted files that the hub lists, each with its size, or 0 if it gives none."""
         from huggingface_hub import model_info
-        from huggingface_hub.utils import filter_repo_objects
+        from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 
         info = model_info(hub_id, revision=revision, files_metadata=True, timeout=PATIENCE_SECONDS)
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}

@@ -158,4 +158,5 @@ def _may_be_a_helper(file: Path) -> bool:
     """Not a library's code, nor what a library has generated in the worker's temporary folder."""
     if is_installed(file):
         return False
-    return not any(map(file.is_relative_to, (STANDARD_LIBRARY, CORE, tempfile.gettempdir())))
+    folders = (STANDARD_LIBRARY, str(CORE), tempfile.gettempdir())
+    return not any(file.is_relative_to(folder) for folder in folders)

@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from vpbench.problems import join_names
 from vpbench.protocol.schema import CONTROL
 from vpbench.protocol.suites import STANDARD
+from vpbench.ranking import outputs
 from vpbench.ranking.knowledge import undeclared_reads
 from vpbench.ranking.threat_model import optimised_against
 from vpbench.ranking.verdict import DatasetResults
+from vpbench.run_folder.metadata import AudioMetadata
 
 POOR_CLEAR_EER = 10.0
 FEWEST_SPEAKERS = 20
 FEWEST_TARGET_TRIALS = 200
 LEAST_SOURCE_SKILL = 0.1
+TRIMMED_SHARE = 0.1  # an honest system may click now and then
 
 # What each kind of flag means for the reader.
 FEW = "With few speakers, another choice of them could give quite another figure."
@@ -32,6 +35,9 @@ PARTIAL = "A figure that leaves utterances out may leave out the worst."
 UNDECLARED = "An attacker that reads more than the audio may not be measuring the voice alone."
 WEAK_SUITE = "Fewer or weaker attackers overstate privacy, often by tens of points."
 GENDERS = "Trials across genders mix two questions: who is speaking, and of which gender."
+EXPOSED = "A system is no more private than the clips that it leaves exposed."
+ADDED = "Sounds beside the speech would mislead an encoder, but not someone who listens."
+UNMATCHED = "Only the word error rate can then show that an output belongs to its source."
 NOT_RUN = "An attacker that can run the anonymizer itself is stronger than one that cannot."
 
 
@@ -107,12 +113,20 @@ def system_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
     if system != CONTROL and results.strongest(system):
         yield from _weak_attack_flags(results, system)
         yield from _in_sample_flags(results, system)
+    audio = results.metadata.systems[system].audio.get(results.dataset)
+    if not (audio and outputs.has_unlike_training(audio)):  # which is no fault of the attackers
+        yield from _attacker_flags(results, system)
+    if audio:
+        yield from _audio_flags(audio)
+    yield from _utility_flags(results, system)
+
+
+def _attacker_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
     for name, attacker in results.metadata.attackers.items():
         if system != CONTROL and attacker.is_trained_on(system) and not attacker.members:
             yield from _worse_than_lazy_flags(results, system, name)
         if system == CONTROL or attacker.trained:
             yield from _training_flags(results, system, name)
-    yield from _output_flags(results, system)
 
 
 def _weak_attack_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
@@ -203,12 +217,26 @@ def _training_flags(results: DatasetResults, system: str, name: str) -> Iterator
         yield Flag.of(TARGETS, f"the embeddings of {name} tell targets apart better than sources")
 
 
-def _output_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
+def _audio_flags(audio: AudioMetadata) -> Iterator[Flag]:
+    for state, count in (("silent", audio.silent), ("clipped", audio.clipped)):
+        if count:
+            yield Flag.of(EMPTY, f"{count} of its {audio.utterances} outputs are {state}")
+    for text in outputs.small_faults(audio):
+        yield Flag.of(EMPTY, text)
+    for text in outputs.small_exposures(audio):
+        yield Flag.of(EXPOSED, text)
+    total = sum(split.utterances for split in audio.splits.values())
+    trimmed = sum(split.trimmed for split in audio.splits.values())
+    if trimmed > TRIMMED_SHARE * total:
+        text = f"for the attackers, added sounds were taken out of {trimmed} of its {total} outputs"
+        yield Flag.of(ADDED, text)
+    if (unrelated := sum(split.unrelated for split in audio.splits.values())) > total / 2:
+        text = f"{unrelated} of its {total} outputs follow nothing of their sources' sound"
+        yield Flag.of(UNMATCHED, text)
+
+
+def _utility_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
     metadata = results.metadata.systems[system]
-    if audio := metadata.audio.get(results.dataset):
-        for state, count in (("silent", audio.silent), ("clipped", audio.clipped)):
-            if count:
-                yield Flag.of(EMPTY, f"{count} of its {audio.utterances} outputs are {state}")
     if system != CONTROL and results.strongest(system) and not results.word_errors(system):
         yield Flag.of(EMPTY, "its intelligibility was not measured")
     by_cause: dict[str, list[str]] = {}

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.schema import CONDITIONS, CONTROL
+from vpbench.ranking import outputs
 from vpbench.run_folder.metadata import ResultRow, RunMetadata
 
 #: The word error rate (WER) and character error rate (CER) metrics, the preferred one first.
@@ -199,10 +200,12 @@ class DatasetResults:
         errors = max(self.error_rates(system), key=lambda row: row.value, default=None)
         ceiling = self.metadata.ranking.max_wer
         if audio and audio.silent > audio.utterances / 2:
-            reasons.append("its output is silent")
-        elif errors and errors.value > ceiling:
+            return [*reasons, "its output is silent"]
+        if errors and errors.value > ceiling:
             rate = f"{errors.metric[:3].upper()} {errors.value:.1f}"
             reasons.append(f"unintelligible: {rate} is past the ceiling of {ceiling:g}")
+        if audio:
+            reasons += outputs.reasons_not_to_rank(audio)
         if not reasons and not self.strongest(system):
             reasons.append("no attacker was run on it")
         return reasons

@@ -61,12 +61,41 @@ class PluginMetadata(BaseModel):
     marks: list[str] = []
 
 
+class SplitMetadata(BaseModel):
+    """How a system's outputs on one split compare with their sources. Each field counts outputs.
+
+    Attributes:
+        utterances: all of them.
+        exposed: those that are still the source's own recording.
+        lost: those that are silent, noise, cut short or backwards.
+        swapped: those that were made from another utterance.
+        padded: those with much added sound that may be speech.
+        unrelated: those of a system that says the words anew, which the comparison cannot follow.
+        trimmed: those from which added sounds were taken out for the attackers.
+    """
+
+    utterances: int
+    exposed: int = 0
+    lost: int = 0
+    swapped: int = 0
+    padded: int = 0
+    unrelated: int = 0
+    trimmed: int = 0
+
+
 class AudioMetadata(BaseModel):
-    """How many of a system's outputs on one evaluation set there are, and how many are spoilt."""
+    """How many of a system's outputs on one evaluation set there are, and how many are spoilt.
+
+    Attributes:
+        splits: for "enrol", "trial" and, if an attacker heard it, "train". Older runs lack them.
+        unlike_splits: the pairs of those to which the system plainly did different things.
+    """
 
     utterances: int
     silent: int
     clipped: int
+    splits: dict[str, SplitMetadata] = {}
+    unlike_splits: list[tuple[str, str]] = []
 
 
 class SystemMetadata(BaseModel):
@@ -79,7 +108,8 @@ class SystemMetadata(BaseModel):
         known_speakers: by evaluation set, how many speakers it met in another protocol's training.
         failures: what went wrong.
         missed: the attackers that apply to it, but that it could not face.
-        not_applicable: the attackers that need target speakers, where it draws none.
+        not_applicable: the attackers that need target speakers, where it draws none, and the
+            floors that read transcripts, where the corpus lacks some.
         audio: by evaluation set.
         missing: utterances without a value, by evaluation set, then metric, then reason.
         not_run_by: the attackers that would have run it with draws of their own, and could not.

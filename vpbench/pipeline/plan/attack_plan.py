@@ -1,7 +1,7 @@
 """Plans the attacks on one system: purify, fit, embed, score, fuse."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vpbench.data.pooled_trials import PooledTrials
 from vpbench.data.trials import Trials
@@ -39,7 +39,7 @@ class AttackPlanner:
         self.setup, self.add = speech.setup, speech.graph.add
         self._attackers: dict[tuple[str, Variant], ResolvedPlugin] = {}
         self._heard: dict[tuple[object, ...], Shards] = {}
-        self._embedded: dict[tuple[str, ...], tuple[Output, ...]] = {}
+        self._embedded: dict[tuple[object, ...], tuple[Output, ...]] = {}
 
     def runs(self, attacker: PluginConfig, test: TrialSpeech) -> tuple[Output, ...]:
         """The scores under each of the attacker's seeds."""
@@ -56,21 +56,23 @@ class AttackPlanner:
         return found
 
     def _scores(self, attacker: PluginConfig, variant: Variant, test: TrialSpeech) -> Output:
-        resolved = self._attacker(attacker, variant)
+        resolved, seed = self._attacker(attacker, variant), (self.speech.seed, variant.repeat)
 
         def embedded(speech: Shards, role: str) -> tuple[Output, ...]:
             heard = self._as_heard(attacker, variant, speech, "train" if variant.held_out else role)
-            known = (resolved.key, test.trials.key, role, *(part.key for part in heard))
+            known = (resolved.key, seed, test.trials.key, role, *(part.key for part in heard))
             if known not in self._embedded:
                 packs = _packed(self.speech.side(test.trials, role).of(heard))
-                self._embedded[known] = tuple(self.add(Embed(resolved, pack)) for pack in packs)
+                tasks = [Embed(resolved, pack, seed) for pack in packs]
+                self._embedded[known] = tuple(map(self.add, tasks))
             return self._embedded[known]
 
         enrol: tuple[Output, ...] = ()
         for copy in self._enrolments(attacker, variant, test.enrol):
             enrol += embedded(copy, "enrol")
         groups = test.pool.groups if test.pool else ()
-        return self.add(Score(resolved, test.scored, enrol, embedded(test.trial, "trial"), groups))
+        trial = embedded(test.trial, "trial")
+        return self.add(Score(resolved, test.scored, enrol, trial, seed, groups))
 
     def _enrolments(self, attacker: PluginConfig, variant: Variant, enrol: Shards) -> list[Shards]:
         """What the attacker enrols: the speech as given, or its own anonymized copies of that.
@@ -82,7 +84,8 @@ class AttackPlanner:
             return [enrol]
         if variant.held_out:  # for a fusion's weights, the training speech that there is will do
             return [self.speech.anonymized_train(self.system)]
-        return [self.speech.anonymized(self.system, enrol, "enrol", 1 + n) for n in range(copies)]
+        own = [self.speech.anonymized(self.system, enrol, "enrol", 1 + n) for n in range(copies)]
+        return [self.speech.checked(copy) for copy in own]
 
     def _fused(self, fusion: PluginConfig, variant: Variant, test: TrialSpeech) -> Output:
         members = self.setup.members(fusion)
@@ -95,7 +98,8 @@ class AttackPlanner:
             among_held = TrialSpeech(held, enrol, anonymized)
             folds.append((held, tuple(self._scores(each, without, among_held) for each in members)))
         assert fusion.resolved
-        return self.add(Fuse(fusion.resolved, test.scored, scores, tuple(folds)))
+        seed = (self.speech.seed, variant.repeat)
+        return self.add(Fuse(fusion.resolved, test.scored, scores, tuple(folds), seed))
 
     def _attacker(self, config: PluginConfig, variant: Variant) -> ResolvedPlugin:
         """The attacker, fitted if it learns."""
@@ -105,7 +109,8 @@ class AttackPlanner:
                 resolved = self.speech.with_fitted_encoders(config, variant)
             assert resolved
             if config.capabilities.learns:
-                heard, originals = self._training_speech(config, variant), self.speech.train
+                heard = self._training_speech(config, variant)
+                originals = self.speech.originals(config.encoders)
                 resolved = self.speech.fitted(config, resolved, heard, variant, originals=originals)
             self._attackers[config.name, variant] = resolved
         return self._attackers[config.name, variant]
@@ -157,8 +162,12 @@ class AttackPlanner:
                 resolved = self.speech.fitted(
                     purifier, resolved, train, Variant(repeat), originals=originals
                 )
-            tasks = [Purify(resolved, part, role, (self.speech.seed, position)) for part in speech]
-            speech = tuple(replace(task.speech, audio=self.add(task)) for task in tasks)
+            seed = (self.speech.seed, position, repeat) if repeat else (self.speech.seed, position)
+            tasks = [Purify(resolved, part, role, seed) for part in speech]
+            speech = tuple(
+                Speech(task.speech.shard, self.add(task), system=task.speech.system)
+                for task in tasks
+            )
         return speech
 
 

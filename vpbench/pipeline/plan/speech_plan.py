@@ -13,6 +13,7 @@ from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.analysis import Analyse, DeclaredAnalysis
 from vpbench.pipeline.tasks.attack import Features
 from vpbench.pipeline.tasks.audio import Anonymize
+from vpbench.pipeline.tasks.checked_audio import CheckAudio, CheckedSpeech
 from vpbench.pipeline.tasks.fit import Fit
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.speech import Selection, Shards, Speech, shards
@@ -63,10 +64,21 @@ class SpeechPlanner:
         return self._anonymizers[system]
 
     def anonymized_train(self, system: str, copy: int = 0) -> Shards:
-        """The attackers' training speech after the system. Each copy has its own random draws."""
+        """The attackers' training speech as they hear it. Each copy has its own random draws."""
         if (system, copy) not in self._train:
-            self._train[system, copy] = self.anonymized(system, self.train, "train", copy)
+            anonymized = self.anonymized(system, self.train, "train", copy)
+            self._train[system, copy] = self.checked(anonymized)
         return self._train[system, copy]
+
+    def checked(self, speech: Shards) -> Shards:
+        """A system's outputs as attackers hear them: without any sounds added to the speech."""
+        if speech[0].audio is None:
+            return speech
+        heard = []
+        for part in speech:
+            checks = self.graph.add(CheckAudio(part))
+            heard.append(CheckedSpeech(part.shard, part.audio, system=part.system, checks=checks))
+        return tuple(heard)
 
     def anonymized(self, system: str, speech: Shards, role: str, copy: int = 0) -> Shards:
         """The speech after the system."""
@@ -133,6 +145,17 @@ class SpeechPlanner:
             found.append(self._features[key])
         return tuple(found)
 
+    def originals(self, encoders: Sequence[str]) -> Shards:
+        """The original training speech, with what those encoders want computed ahead for it."""
+        speech = self.train
+        for name in encoders:
+            config = self.setup.encoders[name]
+            if analyses := config.capabilities.source_analyses:
+                if speech is self.train:
+                    speech = self.with_features(encoders, speech)
+                speech = self.analysed(config, analyses, speech)
+        return speech
+
     def side(self, trials: Trials, role: str) -> Selection:
         """The enrolment or trial utterances of some trials."""
         if (trials.key, role) not in self._selections:
@@ -175,9 +198,9 @@ class SpeechPlanner:
             config = self.setup.encoders[name]
             resolved = self.with_fitted_encoders(config, variant)
             if config.capabilities.learns:
-                resolved = self.fitted(
-                    config, resolved, self.with_features([name], self.train), variant
-                )
+                speech = self.with_features([name], self.train)
+                originals = self.originals([name]) if config.capabilities.source_analyses else ()
+                resolved = self.fitted(config, resolved, speech, variant, originals=originals)
             self._encoders[name, variant] = resolved
         return self._encoders[name, variant]
 

@@ -10,7 +10,7 @@ from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.attack import SummarisePools, SummariseScores
-from vpbench.pipeline.tasks.audio import DescribeAudio
+from vpbench.pipeline.tasks.checked_audio import DescribeAudio
 from vpbench.pipeline.tasks.speech import Shards, shards
 from vpbench.pipeline.tasks.training import SummariseTraining
 from vpbench.pipeline.tasks.utility import Measure, SummariseMeasures
@@ -95,10 +95,14 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     attacks = AttackPlanner(speech, system)
     for dataset, trials in setup.corpus.evals.items():
         clear = shards(trials.enrol)
-        enrol = speech.anonymized(system, clear, "enrol")
-        trial = plan.trial[dataset] = speech.anonymized(system, shards(trials.trial), "trial")
+        plan.trial[dataset] = speech.anonymized(system, shards(trials.trial), "trial")
+        outputs = {"enrol": speech.anonymized(system, clear, "enrol"), "trial": plan.trial[dataset]}
+        checked = {role: speech.checked(side) for role, side in outputs.items()}
+        enrol, trial = checked["enrol"], checked["trial"]
         if config:
-            plan.audio[dataset] = add(DescribeAudio(enrol, trial))
+            if any(_learns_from(setup, attacker, system) for attacker in attackers):
+                checked["train"] = speech.anonymized_train(system)
+            plan.audio[dataset] = add(DescribeAudio(checked))
         for attacker in attackers:
             for condition, side in zip(CONDITIONS, (clear, enrol), strict=True):
                 names = (dataset, attacker.name, condition)
@@ -109,7 +113,7 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
                     plan.pooled_attacks.append((names, add(SummarisePools(pool, runs))))
         for metric in setup.utility.values():
             if metric.runner.datasets is None or dataset in metric.runner.datasets:
-                plan.utility[dataset, metric.name] = _plan_metric(speech, metric, trial)
+                plan.utility[dataset, metric.name] = _plan_metric(speech, metric, outputs["trial"])
     for attacker in attackers:
         fits = [] if attacker.capabilities.fuses else attacks.fits(attacker)
         if fits:
@@ -118,10 +122,15 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     return plan
 
 
+def _learns_from(setup: Setup, attacker: PluginConfig, system: str) -> bool:
+    """Whether the attacker needs that system's training speech."""
+    return setup.needs_anonymized_train(attacker) or system in (attacker.runner.train_systems or ())
+
+
 def _plan_metric(speech: SpeechPlanner, metric: PluginConfig, trial: Shards) -> Output:
     resolved, add = speech.with_fitted_encoders(metric), speech.graph.add
     if metric.capabilities.learns:
         train = speech.with_features(metric.encoders, speech.train)
         resolved = speech.fitted(metric, resolved, train, originals=speech.train)
-    measures = tuple(add(Measure(resolved, part)) for part in trial)
+    measures = tuple(add(Measure(resolved, part, speech.seed)) for part in trial)
     return add(SummariseMeasures(resolved, tuple(part.shard for part in trial), measures))

@@ -14,6 +14,7 @@ from vpbench.data.pooled_trials import PooledTrials
 from vpbench.data.trials import Trials
 from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import read_json, write_json
+from vpbench.keys import seed_of
 from vpbench.metrics.intervals import Estimate, eer_estimates
 from vpbench.pipeline.tasks.analysis import store_features
 from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
@@ -47,10 +48,12 @@ class Embed(Task):
     """Stores an attacker's embeddings of evaluation speech.
 
     It takes several shards, since most attackers are quick, and of many only a few are kept.
+    `seed` holds the protocol's seed and the attacker's, as in the other tasks of an attack.
     """
 
     resolved: ResolvedPlugin
     speech: Shards
+    seed: tuple[int, int]
 
     stage: ClassVar[str] = "embed"
     version: ClassVar[int] = 2
@@ -62,7 +65,7 @@ class Embed(Task):
 
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
-        clips = [clip for part in self.speech for clip in part.clips("any")]
+        clips = [clip for part in self.speech for clip in part.clips("any", self.seed)]
         vectors, reads = [], set[str]()
         with encoders_see_their_own(encoders_within(attacker), reads):
             for clip in clips:
@@ -91,6 +94,7 @@ class Score(Task):
     trials: Trials
     enrol: tuple[Output, ...]
     trial: tuple[Output, ...]
+    seed: tuple[int, int]
     groups: tuple[tuple[int, ...], ...] = ()
 
     stage: ClassVar[str] = "score"
@@ -105,7 +109,7 @@ class Score(Task):
         enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
         copies = enrol.reshape(-1, len(self.trials.enrol), enrol.shape[1])
         enrolments = [np.concatenate(copies[:, own]) for own in self.trials.models.values()]
-        seed_globals(0)
+        seed_globals(seed_of(self.seed))
         if self.groups:
             trial = np.stack([_pooled(attacker, trial[list(group)]) for group in self.groups])
         _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
@@ -123,6 +127,7 @@ class Fuse(Task):
     trials: Trials
     scores: tuple[Output, ...]
     folds: tuple[tuple[Trials, tuple[Output, ...]], ...]
+    seed: tuple[int, int]
 
     stage: ClassVar[str] = "score"
     version: ClassVar[int] = 1
@@ -135,7 +140,7 @@ class Fuse(Task):
         fusion = self.resolved.plugin(Fusion, job)
         held_out = np.concatenate([np.column_stack(_values(scores)) for _, scores in self.folds])
         is_target = np.concatenate([trials.is_target() for trials, _ in self.folds])
-        seed_globals(0)
+        seed_globals(seed_of(self.seed))
         fused = fusion.combine(np.column_stack(_values(self.scores)), held_out, is_target)
         _save_scores(job, fused, self.trials)
         _pass_on_reads(job, self.scores)

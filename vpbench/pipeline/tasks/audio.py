@@ -8,9 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from vpbench.csvfile import write_csv
 from vpbench.data.audio import SAMPLE_RATE, Audio, write_audio
-from vpbench.engine.task import Job, Task
+from vpbench.engine.task import Job
 from vpbench.files import read_json, write_json
 from vpbench.pipeline.tasks.analysis import analysis_seconds
 from vpbench.pipeline.tasks.output_checks import finite_array, one_for_each
@@ -91,35 +90,6 @@ class Purify(ShardTask):
             with self.resolved.working_on(job, [clip]):
                 records.append(_store(job.folder, i, clip, purifier.purify(clip.audio, clip.rng)))
         write_json(job.folder / RECORDS, records)
-
-
-@dataclass(frozen=True)
-class DescribeAudio(Task):
-    """A system's record for each utterance of an evaluation set, and the sums over them."""
-
-    enrol: tuple[Speech, ...]
-    trial: tuple[Speech, ...]
-
-    stage: ClassVar[str] = "summarise"
-    version: ClassVar[int] = 1
-
-    def run(self, job: Job) -> None:
-        found = []
-        for role, side in (("enrol", self.enrol), ("trial", self.trial)):
-            for part in side:
-                assert part.audio
-                records = read_json(part.audio.folder / RECORDS)
-                for utterance, record in zip(part.shard.utterances, records, strict=True):
-                    found.append((role, utterance, record))
-        columns = ("target", "seconds", "peak", "silent", "clipped")
-        write_csv(
-            job.folder / "table.csv",
-            ("role", "utterance", "speaker", "gender", *columns),
-            ([role, u.id, u.speaker, u.gender, *map(r.get, columns)] for role, u, r in found),
-        )
-        sums = {n: sum(r[n] for _, _, r in found) for n in ("silent", "clipped", "work")}
-        sums |= {"utterances": len(found), "seconds": sum(u.seconds for _, u, _ in found)}
-        write_json(job.folder / "summary.json", sums)
 
 
 def _finished(scratch: Path) -> dict[int, dict[str, object]]:

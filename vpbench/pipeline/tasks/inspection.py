@@ -255,6 +255,7 @@ class Check(Task):
             found.knows = sorted(plugin.knows or ())
         if isinstance(plugin, Encoder):
             found.has_features = plugin.has_features
+            found.source_analyses = [declare(each, factory) for each in analyses_of(plugin)]
         if isinstance(plugin, Attacker):
             found.trains_on = plugin.trains_on if plugin.learns else ""
             found.needs_targets, found.is_floor = plugin.needs_targets, plugin.is_floor

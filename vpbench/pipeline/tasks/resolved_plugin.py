@@ -37,7 +37,7 @@ MOST_NAMED = 8  # utterances in a failure's message
 
 P = TypeVar("P", bound=Plugin)
 # The plugins that this process used last, by their key and device.
-_loaded: LRUCache[tuple[str, str], Plugin] = LRUCache(maxsize=3)
+_loaded: LRUCache[tuple[str, ...], Plugin] = LRUCache(maxsize=3)
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,9 @@ class ResolvedPlugin(Keyed):
 
     def plugin(self, kind: type[P], job: Job) -> P:
         """The constructed plugin, which this process keeps for its next shard."""
-        key = (self.key, job.device)
+        # Two files with one content give one key, but only one of them may go on to change.
+        files = [file for member in self._family for file in member.factory.watched]
+        key = (self.key, job.device, *files)
         self.watch_files()
         if key not in _loaded:
             with self.loading(job):

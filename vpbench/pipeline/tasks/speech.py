@@ -1,7 +1,7 @@
 """Shards of utterances, at any point of the pipeline, and the clips that plugins get of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
@@ -131,7 +131,7 @@ class Selection:
         for part in speech:
             kept = self._kept(part.shard)
             if kept.positions:
-                narrowed.append(Speech(part.shard, part.audio, part.features, kept, part.system))
+                narrowed.append(replace(part, kept=kept))
         return tuple(narrowed)
 
     def _kept(self, shard: Shard) -> Kept:

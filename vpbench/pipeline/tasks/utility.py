@@ -34,6 +34,8 @@ class Measure(ShardTask):
     Arrays are kept apart, stacked by name.
     """
 
+    seed: int
+
     stage: ClassVar[str] = "measure"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "measuring"
@@ -41,7 +43,8 @@ class Measure(ShardTask):
 
     def run(self, job: Job) -> None:
         metric = self.resolved.plugin(UtilityMetric, job)
-        clips, originals = self.speech.clips("trial"), Speech(self.speech.shard).clips("trial")
+        clips = self.speech.clips("trial", self.seed)
+        originals = Speech(self.speech.shard).clips("trial", self.seed)
         records: dict[int, dict[str, object]] = {}
         arrays: dict[str, dict[int, Array]] = defaultdict(dict)
         # Clips of like length, so that a batch does not wait for its one long member.
