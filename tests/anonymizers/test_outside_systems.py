@@ -109,3 +109,17 @@ def test_precomputed_audio_with_its_targets_faces_the_target_attackers(project):
     assert "targets:2: theirs: 'a' is already on line 1" in project.problems()
     project.write("targets", "a b\nd\n")
     assert "targets:2: theirs: expected" in project.problems()
+
+
+def test_another_speakers_file_never_stands_in_for_a_missing_one(project):
+    for number, row in enumerate(project.rows[:6]):
+        for folder in ("corpus", "copy"):
+            shutil.copy(row["path"], project.write(f"{folder}/s{number // 3}/{number % 3}.wav", ""))
+    (project.folder / "copy/s0/1.wav").unlink()
+    source = {"folder": "corpus", "only": project.write("used", "s0/0\ns0/1\ns1/0\ns1/2").name}
+    sides = {"enrol": source | {"first": 1}, "trial": source | {"skip": 1}}
+    project.extend(
+        data={"train": None, "targets": None, "eval": {"small": None, "own": sides}},
+        anonymizers={"copy": {"use": "precomputed", "folder": "copy"}},
+    )
+    assert "has no file for the trial utterance s0/1" in project.problems().replace("'", "")

@@ -107,3 +107,10 @@ def test_restore_resumes_from_a_checkpoint_as_the_first_release_wrote_it(tmp_pat
     resumed = []
     assert fit("cut", resumed.append) == fit("whole", lambda share: None)
     assert resumed == [5 / 6, 1]
+
+
+def test_mp3_says_when_it_rounds_the_bit_rate(project, caplog, speech):
+    project.extend(attackers={"lazy": {"purify": ["mp3", {"use": "mp3", "kbps": 27}]}}).check()
+    (warning,) = caplog.messages
+    assert "no bit rate of 27, so `kbps` is rounded to 24" in warning
+    assert np.array_equal(codecs.mp3(speech, 27), codecs.mp3(speech, 24))

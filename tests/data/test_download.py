@@ -12,7 +12,7 @@ from rich.console import Console
 from torchaudio.datasets.librispeech import _CHECKSUMS
 
 import vpbench
-from vpbench.data import download
+from vpbench.data import download, retries
 
 FILES = {
     "LibriSpeech/SPEAKERS.TXT": b"61 | M | test-clean",
@@ -34,6 +34,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         start = int(self.headers["Range"][6:-1]) * server.resumes
         server.starts.append(start)
+        if server.errors:
+            return self.send_error(server.errors.pop())
         if self.path != "/test-clean.tar.gz":
             return self.send_error(404)
         self.send_response(206 if server.resumes else 200)
@@ -48,7 +50,9 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(retries, "PAUSES", (0, 0, 0))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.errors = []
         server.archive, server.starts, server.resumes, server.breaks_at = (
             packed(FILES),
             [],
@@ -90,6 +94,12 @@ def test_another_archive_or_none_is_refused(server, project):
         server.fetch("dev-other")
     with pytest.raises(vpbench.InputError, match="Did you mean 'test-clean'"):
         server.fetch("test_clean")
+
+
+def test_a_servers_passing_trouble_is_waited_out(server, tmp_path):
+    server.errors = [503, 429, 500]
+    server.fetch()
+    assert {name: (tmp_path / name).read_bytes() for name in FILES} == FILES
 
 
 def test_the_checksums_are_torchaudios():

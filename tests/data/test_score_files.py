@@ -139,3 +139,31 @@ def test_millions_of_scores(tmp_path):
     exact = {"eer": 15.866, "min_cllr": 0.5141, "d_sys": 0.6165}
     assert {name: found[name] for name in exact} == pytest.approx(exact, rel=0.02)
     assert found["rank1"] is None and "rank1" in found["missing"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "trials"),
+    [
+        (("", "{score} {enrol} {trial}"), ("", "{bit} {enrol} {trial}")),  # VoxSRC
+        (("", "{enrol} {trial} {bit} {score}"), None),  # SpeechBrain
+        (("", "{score} {label}"), None),  # Kaldi's compute-eer
+        (("label,score,test_id,enrollment_id", "{bit},{score},{trial},{enrol}"), None),
+        (
+            ("modelid\tsegmentid\tside\tLLR", "{enrol}\t{trial}\ta\t{score}"),  # NIST
+            ("modelid\tsegmentid\tside\ttargettype\tgender", "{enrol}\t{trial}\ta\t{label}\tmale"),
+        ),
+    ],
+)
+def test_other_toolkits_columns_give_the_same_eer(tmp_path, scores, trials):
+    def text(header, form):
+        lines = [header]
+        for (enrol, trial, score), label in zip(ROWS, LABELS, strict=True):
+            bit = int(label == "target")
+            lines.append(form.format(enrol=enrol, trial=trial, score=score, label=label, bit=bit))
+        return "\n".join(lines)
+
+    found, clean = (
+        scored(tmp_path, text(*scores), trials and text(*trials)),
+        scored(tmp_path, CLEAN),
+    )
+    assert (found["eer"], found["n_target"]) == (clean["eer"], 15)

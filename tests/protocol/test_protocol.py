@@ -166,7 +166,7 @@ attackers:
             "data is 3(.|\n)*encoders is(.|\n)*needs `use",
         ),
         ("extends: base.yaml\nattackers: {lzy: null}", "removes nothing. Did you mean 'lazy'"),
-        ("extends: base.yaml\ndata: {train: {folder: .}}", "exactly one of"),
+        ("extends: base.yaml\ndata: {train: {folder: ., kaldi: .}}", "exactly one of"),
         ("extends: base.yaml\ndata: {train: {split: enrol}}", "share speakers: eval-f00"),
     ],
 )

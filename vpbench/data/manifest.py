@@ -69,11 +69,11 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
 
 
 def _span(row: Row) -> Span | None:
-    """A duration with no start only describes the file, and a channel may be a word like `mic`."""
+    """With no column for the start, a duration only describes the file. A channel may be `mic`."""
     word = row.get("channel", "").lower()
     channel = int(word) if re.fullmatch("[0-9]{1,3}", word) else CHANNELS.get(word)
     start, end = _time(row, "start"), _time(row, "end")
-    if start is None and end is None:
+    if end is None and "start" not in row:
         return None if channel is None else Span(channel=channel)
     start = start or 0.0
     in_samples = "sample" in row.names.get("start", "") + row.names.get("end", "")
