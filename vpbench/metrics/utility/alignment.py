@@ -8,6 +8,7 @@ from vpbench import SAMPLE_RATE, Array, Audio
 STEP = SAMPLE_RATE // 1000  # samples from one value of an envelope to the next
 SMOOTHING = np.hanning(20)
 LONGEST_DELAY = SAMPLE_RATE
+ROUNDING = 1e-6  # of a mismatch, so that a perfect match never gives way to another
 #: What a frame-based system may drop or add at the end.
 SLACK = SAMPLE_RATE // 25
 
@@ -43,7 +44,8 @@ def position_of(excerpt: Audio, audio: Audio, expected: int, reach: int) -> int:
     mismatch = 1 - covariance / (pattern.std() * np.sqrt(variance.clip(1e-6 * region.var())))
     best = int(mismatch.argmin())
     at_expected = mismatch[steps_before] if steps_before < len(mismatch) else 1
-    return start + best * STEP if mismatch[best] < at_expected / 2 else expected
+    is_better = mismatch[best] < at_expected / 2 - ROUNDING
+    return start + best * STEP if is_better else expected
 
 
 def _envelope(audio: Audio) -> Array:
@@ -51,4 +53,4 @@ def _envelope(audio: Audio) -> Array:
     if steps < len(SMOOTHING):
         return np.zeros(0)
     energy = np.square(audio[: steps * STEP], dtype=np.float64).reshape(steps, STEP).sum(axis=1)
-    return np.sqrt(np.convolve(energy, SMOOTHING, "valid"))
+    return np.asarray(np.sqrt(np.convolve(energy, SMOOTHING, "valid")))

@@ -31,7 +31,7 @@ class CTCWER(ErrorRate):
     model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
     language: str = "en"
 
-    revision = 1
+    revision = 2
 
     def check(self, data: Data) -> Sequence[str]:
         for name in NEEDED:

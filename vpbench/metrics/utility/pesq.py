@@ -20,7 +20,7 @@ class PESQ(UtilityMetric):
     Audio above 18 s is cut into pieces at the same words, and their scores are averaged.
     """
 
-    revision = 1
+    revision = 2
 
     def measure(self, clip: Clip, original: Clip) -> Measures:
         scores = pesq_scores(clip.audio, original.audio)

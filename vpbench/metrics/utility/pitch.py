@@ -12,7 +12,7 @@ LARGEST_LAG, FEWEST_FRAMES = 10, 10  # of 10 ms
 LONGEST = 30 * SAMPLE_RATE
 
 
-@with_revision(1)
+@with_revision(2)
 def pitch_correlation(audio: Audio, original: Audio) -> Measures:
     """Pearson's correlation of the two F0 tracks, over the frames that are voiced in both.
 

@@ -12,7 +12,7 @@ from vpbench.metrics.utility.alignment import SLACK, without_delay
 LONGEST, SHORTEST = 60 * SAMPLE_RATE, 2 * SAMPLE_RATE // 5
 
 
-@with_revision(1)
+@with_revision(2)
 def stoi(audio: Audio, original: Audio) -> Measures:
     """How intelligible it is beside the original, up to 1. It needs the pace kept.
 

@@ -46,7 +46,7 @@ class WER(ErrorRate):
     language: str = "en"
     padding: Padding = "zeros"
 
-    revision = 1
+    revision = 2
 
     def check(self, data: Data) -> Sequence[str]:
         if problems := check_whisper(self.model):
