@@ -19,6 +19,7 @@ from vpbench.protocol.document import BUNDLED
 
 FOLDS = 3
 SEMI = {"use": "semi-informed", "encoder": "stem"}
+CLEAR_ENROLMENT = {f"semi-{name}": {"enrol_copies": 0} for name in ("stem", "ge2e", "harmonics")}
 EXTRA_ATTACKERS = {
     "stem, no s-norm": SEMI | {"snorm": 0},
     "stem, no s-norm, all frames": SEMI | {"snorm": 0, "encoder": "all-frames"},
@@ -50,9 +51,12 @@ def write_fold(fold: int, folder: Path) -> Path:
     protocol = {
         "extends": "libri-mini",
         "data": {"train": only.pop("train"), "eval": {"libri": only}},
-        "encoders": {"all-frames": {"use": "whisper-stats", "drop_quiet": 0}},
+        "encoders": {
+            "all-frames": {"use": "whisper-stats", "drop_quiet": 0},
+            **dict.fromkeys(("inversion", "prosody")),
+        },
         "anonymizers": dict.fromkeys(("batch-mean", "knn-vc", "private-knn-vc", "asr-bn")),
-        "attackers": EXTRA_ATTACKERS | {"semi-whisper-head": None},
+        "attackers": EXTRA_ATTACKERS | CLEAR_ENROLMENT | {"semi-whisper-head": None, "text": None},
         "utility": None,
     }
     (folder / "fold.yaml").write_text(json.dumps(protocol))

@@ -5,8 +5,8 @@ change must raise its revision. Then store its new output:
 
     VPBENCH_STORE_OUTPUTS=1 pytest tests/test_builtin_revisions.py -k NAME
 
-That never replaces the output of a revision that is already stored. The outputs of revision 1 were
-made by release 6c244b9.
+That never replaces the output of a revision that is already stored. For the plugins of release
+6c244b9, the outputs of revision 1 were made by that release.
 """
 
 import json
@@ -179,6 +179,8 @@ def settings_of(name, inputs, whisper, folder):
             return {"small": {"width": 16, "train": recipe}}
         case "ssl":
             return {"small": {"model": whisper, "layers": (0, 1), "width": 16, "train": recipe}}
+        case "inversion":
+            return {"small": {"model": whisper, "teacher": whisper, "layers": (0,), "axes": 8}}
         case "speechbrain":
             options = {"model": stand_ins.save_speechbrain(folder)}
             return {"frozen": options, "tuned": options | {"train": recipe}}

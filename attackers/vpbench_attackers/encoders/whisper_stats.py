@@ -24,6 +24,8 @@ from vpbench.models import (
 from vpbench_attackers.backend import Shrinkage
 from vpbench_attackers.encoders.whitened import WhitenedEncoder
 
+Layer = Annotated[int, Field(ge=0)]
+
 
 @dataclass
 class WhisperStats(WhitenedEncoder):
@@ -32,25 +34,30 @@ class WhisperStats(WhitenedEncoder):
     It is fitted on data.train, in seconds.
 
     model: a hub id, an official name, a Hugging Face folder or an OpenAI .pt file.
-    layer: 0 is the convolutional stem, and n the output of block n.
+    layer: 0 is the convolutional stem, and n the output of block n. A list puts several side by
+        side.
     drop_quiet: the share of frames, the quietest, that is left out.
     shrinkage: pulls the covariance towards the identity.
     """
 
     model: WhisperModel = Path("openai/whisper-tiny")
-    layer: Annotated[int, Field(ge=0)] = 0
+    layer: Layer | Annotated[tuple[Layer, ...], Field(min_length=1)] = 0
     drop_quiet: Annotated[float, Field(ge=0, lt=1)] = 0.3
     shrinkage: Shrinkage = 0.1
 
     revision = 1
     knows = ()
 
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return (self.layer,) if isinstance(self.layer, int) else self.layer
+
     def check(self, data: Data) -> Sequence[str]:
         if errors := check_whisper(self.model):
             return errors
         blocks = dimensions(self.model).n_audio_layer
-        if self.layer > blocks:
-            return [f"layer is {self.layer}, but the model has {blocks} blocks"]
+        if max(self.layers) > blocks:
+            return [f"layer is {max(self.layers)}, but the model has {blocks} blocks"]
         return super().check(data)
 
     @cached_property
@@ -58,9 +65,9 @@ class WhisperStats(WhitenedEncoder):
         return load_whisper(self.model).encoder.to(self.device)
 
     def statistics(self, audio: Tensor) -> Tensor:
-        """The layer's mean and deviation over the louder frames, as [batch, 2 * width]."""
+        """The layers' mean and deviation over the louder frames, as [batch, 2 * layers * width]."""
         mel = log_mel(at_standard_level(audio), self.network.conv1.in_channels)
-        frames = encoder_layers(self.network, mel, [self.layer])[:, :, 0]
+        frames = encoder_layers(self.network, mel, self.layers).flatten(2)
         loudness = mel.mean(dim=1)[:, ::2].detach()
         kept = loudness >= loudness.quantile(self.drop_quiet, dim=1, keepdim=True)
         weights = (kept / kept.sum(dim=1, keepdim=True))[:, None]

@@ -40,7 +40,7 @@ def check_references(setup: Setup, has_every_system: bool, problems: Problems) -
             _check_fusion(setup, attacker, problems)
         _check_train_systems(setup, attacker, problems)
         applies = any(setup.applies(attacker, system) for system in (CONTROL, *setup.systems))
-        if knows_systems and not applies:
+        if knows_systems and not (applies or attacker.capabilities.is_floor):
             message = "needs an anonymizer that draws target speakers, and none here does"
             problems.add(f"{attacker.name} {message}", document.location(*attacker.keys))
     datasets = settings.data.get("eval") or {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from vpbench.data.utterance import genders
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
@@ -69,6 +70,8 @@ class Setup:
 
     def applies(self, attacker: PluginConfig, system: str) -> bool:
         """Whether it can attack the system. One that needs targets can only where they vary."""
+        if attacker.capabilities.is_floor and "text" in (attacker.capabilities.knows or ()):
+            return self._has_transcripts
         if not any(member.capabilities.needs_targets for member in self.members(attacker)):
             return True
         if system == CONTROL:
@@ -77,3 +80,11 @@ class Setup:
         has_one_target = config.runner.targets in genders(self.corpus.targets)
         draws_targets = config.capabilities.converts and not has_one_target
         return config.capabilities.names_targets or draws_targets
+
+    @cached_property
+    def _has_transcripts(self) -> bool:
+        """Whether every training and evaluation utterance has one."""
+        utterances = list(self.corpus.train)
+        for trials in self.corpus.evals.values():
+            utterances += [*trials.enrol, *trials.trial]
+        return all(utterance.text is not None for utterance in utterances)

@@ -234,8 +234,9 @@ def standing_notes(results: DatasetResults, standing: Standing) -> list[str]:
         remarks.append(f"a variant: {metadata.plugin.variant}")
     if metadata.changes_voice and results.row(standing.system, "pesq_wb"):
         remarks.append("it changes the voice on purpose, which PESQ punishes")
-    if metadata.not_applicable and standing.system != CONTROL:
-        names = ", ".join(metadata.not_applicable)
+    attackers = results.metadata.attackers
+    names = ", ".join(name for name in metadata.not_applicable if not attackers[name].is_floor)
+    if names and standing.system != CONTROL:
         remarks.append(f"not applicable, as it draws no targets: {names}")
     notes = [f"{standing.system} is unranked: {reason}." for reason in standing.unranked]
     if remarks:

@@ -1,0 +1,53 @@
+"""The frames of a frozen speech model, and how they are normalised for the regression."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vpbench import Analysis, Array, Audio
+from vpbench.models import FrameModel
+
+
+@dataclass
+class Frames(Analysis):
+    """The analysis that gives a frozen model's frames: [frames, layers, width], in half precision.
+
+    Attributes:
+        model: the folder of a wav2vec 2.0, WavLM, HuBERT or Whisper model.
+        layers: the blocks whose outputs are taken.
+    """
+
+    model: Path
+    layers: tuple[int, ...]
+
+    @cached_property
+    def network(self) -> FrameModel:
+        return FrameModel(self.model, self.layers).to(self.device)
+
+    @torch.no_grad()
+    def features(self, audio: Audio) -> Array:
+        frames: torch.Tensor = self.network(torch.from_numpy(audio)[None].to(self.device))
+        return frames[0].half().cpu().numpy()
+
+
+def normalised(features: Array) -> Array:
+    """[frames, layers * width], with the utterance's mean removed and each layer of length 1.
+
+    The mean holds the room and the target speaker more than the source speaker.
+    """
+    frames = torch.from_numpy(features).float().numpy()  # many times quicker than NumPy's astype
+    return unit_frames(frames - frames.mean(axis=0)).reshape(len(frames), -1)
+
+
+def mean_frame(features: Array) -> Array:
+    """[layers * width], the mean over the utterance."""
+    return torch.from_numpy(features).float().mean(dim=0).flatten().numpy()
+
+
+def unit_frames(frames: Array) -> Array:
+    """As `vpbench.dsp.unit`, but a frame may be all zeros, as in silence."""
+    lengths = np.sqrt(np.einsum("...d,...d->...", frames, frames))
+    return np.asarray(frames / (lengths[..., None] + np.float32(1e-6)))
