@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-long lint docs reference
+.PHONY: install demo test test-long test-lowest lint docs reference
 
 install: .venv/installed
 
@@ -20,6 +20,13 @@ test: install
 
 test-long: install
 	$(BIN)/pytest -m long
+
+# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[ge2e,dev]"
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
-"""The demo, from a wheel that is unpacked outside the checkout."""
+"""The demo from a wheel that is unpacked outside the checkout, and the oldest Typer."""
 
+import os
 import subprocess
 import sys
 
@@ -39,3 +40,16 @@ def test_the_demo_runs_from_a_wheel(project):
     assert figure(results, "mcadams", "pesq_wb") < 3 < figure(results, "original", "pesq_wb")
     assert figure(results, "knn-vc", "wer") < 75
     assert results.leaderboard.trained_unlink_eer.notna().all()
+
+
+def test_the_command_line_works_with_the_oldest_typer_and_the_newest_click(project):
+    lowest = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/lowest_versions.py"], text=True
+    )
+    (typer,) = (line for line in lowest.split() if line.startswith("typer=="))
+    site = project.folder / "old"
+    install = ["install", "-q", "--no-deps", "--target", site, typer, "click"]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
+    assert "--device" in project.cli("run", "--help", PYTHONPATH=path).stdout
+    assert "Missing argument" in project.cli("run", PYTHONPATH=path).stderr
