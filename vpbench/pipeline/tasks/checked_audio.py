@@ -83,7 +83,8 @@ class DescribeAudio(Task):
 
     def run(self, job: Job) -> None:
         splits: dict[str, list[Checked]] = defaultdict(list)
-        records, originals, outlines = defaultdict(list), [], []
+        records: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        originals, outlines = [], []
         for role, speech in self.speech.items():
             for part in speech:
                 assert isinstance(part, CheckedSpeech) and part.audio
