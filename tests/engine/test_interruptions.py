@@ -21,6 +21,11 @@ def comes_true(condition, seconds):
     return condition()
 
 
+def has_recordings(folder):
+    """By os.walk, which goes on if an idle worker removes its own folder meanwhile."""
+    return any(name.endswith(".wav") for _, _, names in os.walk(folder) for name in names)
+
+
 @pytest.fixture
 def waiting(project, tmp_path_factory):
     """A run in the middle of a command, and its folder for temporary files."""
@@ -34,7 +39,7 @@ def waiting(project, tmp_path_factory):
     signal.signal(signal.SIGINT, before)
     try:
         assert comes_true((project.folder / "started").exists, 120)
-        assert list(temporary.rglob("*.wav"))
+        assert has_recordings(temporary)
         yield run, temporary
     finally:
         run.kill()
@@ -52,14 +57,14 @@ def test_a_stopped_run_leaves_no_clear_recordings(waiting, stop):
 def test_the_next_command_clears_up_after_a_run_that_died_with_its_workers(project, waiting):
     run, temporary = waiting
     assert project.cli("check", "protocol.yaml", TMPDIR=str(temporary)).returncode == 0
-    assert list(temporary.rglob("*.wav")), "the files of a living run were taken"
+    assert has_recordings(temporary), "the files of a living run were taken"
     run.send_signal(signal.SIGSTOP)  # so that neither can clear up for the other
     os.killpg(int((project.folder / "started").read_text()), signal.SIGKILL)
     run.kill()
     run.communicate(timeout=60)
-    assert list(temporary.rglob("*.wav"))
+    assert has_recordings(temporary)
     assert project.cli("check", "protocol.yaml", TMPDIR=str(temporary)).returncode == 0
-    assert not list(temporary.rglob("*.wav"))
+    assert not has_recordings(temporary)
 
 
 def test_a_second_run_into_the_same_folder_is_refused_until_the_first_ends(project, waiting):
