@@ -22,11 +22,12 @@ test-long: install
 	$(BIN)/pytest -m long
 
 # The tests again, with each dependency at the lowest version that pyproject.toml allows.
+# The built-ins' stored outputs are left out, since old libraries round and encode differently.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/lowest.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[ge2e,dev]"
-	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/test_builtin_revisions.py
 
 lint: install
 	$(BIN)/ruff check .

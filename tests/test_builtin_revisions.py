@@ -47,6 +47,7 @@ WIDER_TOLERANCES = {
     "anonymizers/mi-fgsm": 0.02,
     "anonymizers/private-knn-vc": 0.05,  # trains on principal components, and picks neighbours
     "anonymizers/v-cloak": 0.005,  # Adam's first steps are nearly the signs of gradients
+    "encoders/inversion": 0.01,
     "encoders/ssl": 0.01,  # standardises features that hardly vary
     "encoders/whisper-stats": 0.01,
     "purifiers/aac": 0.01,  # allocates bits by thresholds

@@ -61,5 +61,7 @@ def whitened_maps(maps: Array, groups: Sequence[Sums], size: int) -> Array:
 def principal_axes(covariance: Array, count: int) -> tuple[Array, Array]:
     """The `count` axes of most variance, as columns, and the deviation along each."""
     variances, axes = eigh(covariance)
+    # An axis may point either way, and libraries differ in their choice.
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
     floor = 1e-6 * variances[-1] + 1e-12
     return axes[:, -count:], np.sqrt(variances[-count:].clip(min=floor))
