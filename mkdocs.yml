@@ -21,7 +21,12 @@ nav:
       - start/switching.md
   - Guides:
       - guides/index.md
+      - guides/own-corpus.md
       - guides/data.md
+      - guides/sweeps.md
+      - guides/python.md
+      - guides/debugging.md
+      - guides/recordings.md
       - guides/reports.md
       - guides/large-runs.md
   - Extending:

@@ -9,7 +9,8 @@ data:
       enrol: {librispeech: LibriSpeech, only: libri-mini/enrol.txt}
       trial: {librispeech: LibriSpeech, only: libri-mini/trial.txt}
       trials: same-gender
-    ocean:
+    ocean:  # a part of speechocean762 that we do not ship
+      optional: true
       enrol: {manifest: speechocean-mini/manifest.csv, split: enrol}
       trial: {manifest: speechocean-mini/manifest.csv, split: trial}
       trials: same-gender

@@ -5,6 +5,7 @@ Docstrings are in Google's style, and a constant has a `#:` comment above it.
 """
 
 import ast
+import copy
 import re
 import subprocess
 import sys
@@ -153,6 +154,17 @@ def parameters(function: ast.FunctionDef) -> list[str]:
     return [each.arg for each in listed if each.arg not in ("self", "cls")]
 
 
+def without_private(function: ast.FunctionDef) -> ast.FunctionDef:
+    """A constructor without the arguments that only the runner gives, which all have defaults."""
+    shown = copy.deepcopy(function)
+    given = shown.args
+    while given.args and given.args[-1].arg.startswith("_"):
+        del given.args[-1], given.defaults[-1]
+    while given.kwonlyargs and given.kwonlyargs[-1].arg.startswith("_"):
+        del given.kwonlyargs[-1], given.kw_defaults[-1]
+    return shown
+
+
 def signature(function: ast.FunctionDef) -> str:
     lines = []
     for decorator in map(ast.unparse, function.decorator_list):
@@ -233,8 +245,8 @@ class Page:
         for member in node.body:
             name = name_of(member)
             if isinstance(member, ast.FunctionDef) and name == "__init__":
-                lines.append(textwrap.indent(signature(member), "    "))
-                needed += parameters(member)
+                lines.append(textwrap.indent(signature(without_private(member)), "    "))
+                needed += parameters(without_private(member))
             elif isinstance(member, ast.FunctionDef) and is_public(name):
                 methods.append(member)
             elif name and is_public(name):

@@ -1,4 +1,4 @@
-"""Brings the tables of results/ into the manual's site, under runs/.
+"""Brings the tables of results/ into the manual's site, under runs/, and the examples.
 
 The pages link to them where they lie in the repository, which is outside what MkDocs builds.
 """
@@ -16,8 +16,11 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         for table in sorted(RESULTS.glob(pattern)):
             address = f"runs/{table.relative_to(RESULTS).as_posix()}"
             files.append(File.generated(config, address, abs_src_path=str(table)))
+    for example in sorted(RESULTS.with_name("examples").glob("*.ipynb")):
+        files.append(File.generated(config, f"examples/{example.name}", abs_src_path=str(example)))
     return files
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:
+    markdown = markdown.replace("](../../examples/", "](../examples/")
     return markdown.replace("](../../results/", "](../runs/")

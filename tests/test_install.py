@@ -1,6 +1,7 @@
 """The demo from a wheel that is unpacked outside the checkout, and the oldest Typer."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -12,10 +13,22 @@ def test_the_demo_corpus_is_small():
     assert sum(file.stat().st_size for file in DEMO.rglob("*") if file.is_file()) <= 4_000_000
 
 
-def test_the_demo_runs_from_a_wheel(project):
-    site = project.folder / "site-packages"
-    install = ["install", "-q", "--no-deps", "--no-build-isolation", "--target", site, ROOT]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+def install(source, site):
+    words = ["install", "-q", "--no-deps", "--no-build-isolation", "--target", site, source]
+    subprocess.run([sys.executable, "-m", "pip", *words], check=True)
+    return {path.relative_to(site) for path in site.rglob("*") if "-info" not in str(path)}
+
+
+def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(project):
+    site, clone = project.folder / "site-packages", project.folder / "clone"
+    # A repository of the files as they are now, since the checkout's own may lag behind them.
+    for name in ("vpbench", "anonymizers", "attackers", "protocols"):
+        shutil.copytree(ROOT / name, clone / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, clone)
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@b.invalid commit -qm a"
+    subprocess.run(commit, shell=True, cwd=clone, check=True)
+    assert install(f"git+{clone.as_uri()}", site) == install(ROOT, project.folder / "from-wheel")
     where = [
         sys.executable,
         "-P",

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from vpbench.lazy import lazy_getattr
 
 if TYPE_CHECKING:
-    from vpbench.api import anonymize, check, run
+    from vpbench.anonymizing.function import anonymize
+    from vpbench.api import check, run
     from vpbench.arrays import Array
     from vpbench.data.audio import SAMPLE_RATE, Audio
     from vpbench.data.utterance import Utterance

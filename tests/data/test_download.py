@@ -105,3 +105,29 @@ def test_a_servers_passing_trouble_is_waited_out(server, tmp_path):
 def test_the_checksums_are_torchaudios():
     theirs = {url.rpartition("/")[2].removesuffix(".tar.gz"): s for url, s in _CHECKSUMS.items()}
     assert theirs == download.SHA256
+
+
+def test_libri_mini_keeps_only_its_lists_and_can_be_completed(server, tmp_path, monkeypatch):
+    chapter = "LibriSpeech/test-clean/61/1/61-1"
+    kept = FILES | {f"{chapter}.trans.txt": b"61-1-0 A"}
+    rest = {f"{chapter}-1.flac": b"x", "LibriSpeech/test-clean/61/2/61-2.trans.txt": b"x"}
+    server.archive = packed(kept | rest)
+    monkeypatch.setitem(download.SHA256, "test-clean", hashlib.sha256(server.archive).hexdigest())
+
+    def fetch_part():
+        quiet = Console(quiet=True)
+        download.fetch_librispeech(["test-clean"], tmp_path, server.url, quiet, {"61-1-0"})
+
+    def present():
+        return {name for name in kept | rest if (tmp_path / name).exists()}
+
+    fetch_part()
+    fetch_part()
+    assert present() == set(kept) and len(server.starts) == 1 and not list(tmp_path.rglob("*.gz"))
+    server.fetch()
+    assert present() == set(kept | rest) and not list(tmp_path.rglob(download.PART))
+
+
+def test_libri_mini_lies_in_the_subsets_that_are_fetched_for_it(shared):
+    files = (shared / "corpora" / "LibriSpeech").glob("*/*/*/*.flac")
+    assert {file.parts[-4] for file in files} == set(download.LIBRI_MINI)

@@ -1,6 +1,7 @@
 """The examples of the tutorial, the guides and the reference work."""
 
 import shutil
+import sys
 
 from pages import blocks, shell, shrink_the_demo, write_files
 
@@ -96,3 +97,38 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
         assert results.text("latex") == (folder / "leaderboard.tex").read_text()
         for name in results.table_names[1:]:
             assert results.text("markdown", name) == (folder / "tables" / f"{name}.md").read_text()
+
+
+def test_the_readme_takes_a_function_to_a_verdict(project, shared):
+    """LibriSpeech is there already, and a file named `libri-mini` stands in with less work."""
+    shrink_the_demo(project)
+    (project.folder / "LibriSpeech").mkdir()
+    for path in (shared / "corpora" / "LibriSpeech").iterdir():
+        (project.folder / "LibriSpeech" / path.name).symlink_to(path)
+    project.write(
+        "libri-mini",
+        f"""
+        extends: {ROOT / "protocols" / "libri-mini.yaml"}
+        suite: quick-1
+        data:
+          train: {{first: 2}}
+          eval: {{libri: {{enrol: {{first: 1}}, trial: {{first: 1}}, pool: null}}}}
+        utility: null
+        """,
+    )
+    write_files(project, "README.md")
+    shell(project, blocks("README.md", "sh")[0])
+    for name in ("demo", "libri-mini"):
+        board = vpbench.load_results(project.folder / "runs" / f"{name}-convert").leaderboard
+        assert list(board.system) == ["convert", "original"] and board.status[0] == "ranked"
+
+
+def test_the_guides_to_sweeps_and_python(project):
+    shrink_the_demo(project)
+    for page in ("sweeps", "python"):
+        write_files(project, f"docs/guides/{page}.md")
+    assert "mcadams alpha=0.9" in shell(project, blocks("docs/guides/sweeps.md", "sh")[0])
+    assert shell(project, "python example.py").endswith("50.0\n")
+    (serve,) = blocks("docs/built-ins/anonymizers.md", "python")
+    stream = {"use": "command", "args": [sys.executable, project.write("serve.py", serve).name]}
+    assert not project.extend(anonymizers={"s": stream | {"mode": "stream"}}).run().failures

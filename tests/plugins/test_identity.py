@@ -15,7 +15,7 @@ from vpbench.pipeline.resolve.protocol import resolve_protocol
 from vpbench.plugins.fingerprints import setup_fingerprints
 from vpbench.plugins.source import read_source
 from vpbench.problems import Problems
-from vpbench.protocol.loading import load_protocol
+from vpbench.protocol.loading import Changes, load_protocol
 
 ATTACKER = '''\
 """An attacker."""
@@ -225,7 +225,7 @@ def test_a_gpu_goes_to_the_plugins_that_declare_it_and_else_to_those_that_import
     project.extend(anonymizers={name: entry for name, (entry, _) in systems.items()})
     problems = Problems()
     with Machine(project.cache, "cuda", 1, True, problems) as machine:
-        loaded = load_protocol(project.protocol, (), None, False, problems)
+        loaded = load_protocol(project.protocol, Changes(), project.cache, problems)
         plan_run(resolve_protocol(loaded, (), machine, problems), machine)
     gpu = {task.resources.label: task.resources.gpu for task in machine.graph.tasks.values()}
     assert {name: gpu[f"anonymizing with {name}"] for name in systems} == {

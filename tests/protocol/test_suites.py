@@ -1,12 +1,13 @@
 """`suite: NAME`, and what a verdict says without one."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from vpbench.problems import Problems
 from vpbench.protocol import suites
-from vpbench.protocol.loading import load_protocol
+from vpbench.protocol.loading import Changes, load_protocol
 from vpbench.protocol.suites import complete_suite, read_suite
 
 RELEASED = """lazy-stem lazy-ge2e semi-stem semi-ge2e semi-harmonics semi-whisper-head restored-stem
@@ -15,7 +16,7 @@ restored-ge2e fusion""".split()  # noqa: SIM905
 
 def values_of(protocol, *settings):
     problems = Problems()
-    values = load_protocol(protocol, settings, None, False, problems).document.values
+    values = load_protocol(protocol, Changes(settings), Path(), problems).document.values
     assert not problems
     return values
 

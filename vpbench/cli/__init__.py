@@ -1,6 +1,6 @@
 """The `vpbench` command: each subcommand parses its flags, calls the Python API, and prints.
 
-`run`, `check`, `list` and `anonymize` are here, and the others in `reporting`, `tools` and `cache`.
+`init`, `run`, `check` and `list` are here, and the others in the modules beside this one.
 It may import any part of vpbench, and does so inside the commands, so that --help is quick.
 """
 
@@ -14,19 +14,23 @@ from typing import Annotated
 import typer
 
 import vpbench
+from vpbench.cli.anonymizing import anonymize
 from vpbench.cli.cache import cache_commands
 from vpbench.cli.flags import (
     AllowCommands,
     Cache,
     Data,
+    Debug,
     Device,
     Executor,
     Jobs,
+    Limit,
     Only,
     Protocol,
     Ranks,
     Set,
     Site,
+    System,
 )
 from vpbench.cli.reporting import report, score
 from vpbench.cli.tools import data_commands, plugin, schema
@@ -37,6 +41,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
 )
 
 
@@ -56,8 +62,25 @@ def options(
 
 
 @app.command()
+def init(
+    corpus: Annotated[Path, typer.Argument(metavar="FOLDER", help="A corpus, or its manifest.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="To write.")] = Path("protocol.yaml"),
+    layout: Annotated[
+        str | None, typer.Option(help="librispeech, manifest, kaldi, lhotse or folder.")
+    ] = None,
+    cache: Cache = None,
+) -> None:
+    """Look at a corpus of your own, and write a protocol for it."""
+    from vpbench.cli.starter import write_protocol
+    from vpbench.engine.store import Store
+
+    print(*write_protocol(corpus.expanduser(), out, layout, Store.at(cache).root), sep="\n")
+
+
+@app.command()
 def run(
     protocol: Protocol,
+    system: System = None,
     data: Data = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. Default: runs/NAME.")] = None,
     cache: Cache = None,
@@ -73,38 +96,44 @@ def run(
         typer.Option(metavar="N", help="Put N speakers' clips, which identify them, on the page."),
     ] = 0,
     allow_commands: AllowCommands = False,
+    limit: Limit = None,
+    debug: Debug = False,
 ) -> None:
     """Anonymize, attack and measure, and print the leaderboard."""
-    from vpbench.cli.output import show
+    from vpbench.cli.output import debugging, failure_lines, show, without_failures
 
-    results = vpbench.run(
-        protocol,
-        data=data,
-        out=out,
-        cache=cache,
-        only=only or (),
-        set=settings or (),
-        device=device,
-        jobs=jobs,
-        executor=executor,
-        site=site,
-        ranks=ranks,
-        clips=clips,
-        allow_commands=allow_commands,
-    )
-    show(results._tables())
+    with debugging(debug):
+        results = vpbench.run(
+            protocol,
+            system=system,
+            data=data,
+            out=out,
+            cache=cache,
+            only=only or (),
+            set=settings or (),
+            device=device,
+            jobs=jobs,
+            executor=executor,
+            site=site,
+            ranks=ranks,
+            clips=clips,
+            allow_commands=allow_commands,
+            limit=limit,
+            debug=debug,
+        )
+    show(without_failures(results._tables(), results.failures))
     print(f"Tables, scores, records and report.html are in {results.folder}")
-    for system, failures in results.failures.items():
-        for failure in failures:
-            print(f"error: {system} failed: {failure}", file=sys.stderr)
     if results.failures:
-        print(f"What the plugins printed is in {results.folder / 'log.txt'}", file=sys.stderr)
+        print(*failure_lines(results.failures), sep="\n", file=sys.stderr)
+        log = results.folder / "log.txt"
+        print(f"{log} has the traceback. To stop there, add --debug.", file=sys.stderr)
         raise typer.Exit(1)
 
 
 @app.command()
 def check(
     protocol: Protocol,
+    system: System = None,
     data: Data = None,
     cache: Cache = None,
     only: Only = None,
@@ -115,12 +144,14 @@ def check(
     site: Site = None,
     ranks: Ranks = 1,
     allow_commands: AllowCommands = False,
+    limit: Limit = None,
 ) -> None:
     """Validate a protocol, and show what is left to do, with its time and disk."""
     from vpbench.cli.output import show, work_table
 
     counts = vpbench.check(
         protocol,
+        system=system,
         data=data,
         cache=cache,
         only=only or (),
@@ -131,6 +162,7 @@ def check(
         site=site,
         ranks=ranks,
         allow_commands=allow_commands,
+        limit=limit,
     )
     show([work_table(protocol, counts)])
 
@@ -145,41 +177,7 @@ def list_plugins(
     print(describe(name) if name else catalogue())
 
 
-@app.command()
-def anonymize(
-    system: Annotated[str, typer.Argument(help="A plugin, or a system of --protocol.")],
-    source: Annotated[Path, typer.Argument(metavar="IN", help="An audio file or a folder.")],
-    destination: Annotated[Path, typer.Argument(metavar="OUT", help="The same.")],
-    protocol: Annotated[str | None, typer.Option(help="The protocol that defines SYSTEM.")] = None,
-    data: Data = None,
-    cache: Cache = None,
-    settings: Set = None,
-    device: Device = "auto",
-    jobs: Jobs = None,
-    allow_commands: AllowCommands = False,
-) -> None:
-    """Anonymize one file, or a folder of them."""
-    from vpbench.api import AnonymizerError
-
-    try:
-        files = vpbench.anonymize(
-            system,
-            source,
-            destination,
-            protocol=protocol,
-            data=data,
-            cache=cache,
-            set=settings or (),
-            device=device,
-            jobs=jobs,
-            allow_commands=allow_commands,
-        )
-    except AnonymizerError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise typer.Exit(1) from None
-    print(f"Wrote {files[0]}" if len(files) == 1 else f"Wrote {len(files)} files to {destination}")
-
-
+app.command()(anonymize)
 app.command()(report)
 app.command()(score)
 app.command()(schema)

@@ -48,7 +48,7 @@ def prune(
     from vpbench.engine.store import Store
     from vpbench.engine.task import stages
 
-    known = sorted({*stages(), upkeep.UNFINISHED, upkeep.JOBS})
+    known = sorted({*stages(), upkeep.UNFINISHED, upkeep.JOBS, upkeep.OBJECTS})
     for name in stage or ():
         if name not in known:
             raise input_error(f"there is no stage {name!r}.{suggestion(name, known)}")

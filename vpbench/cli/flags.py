@@ -6,9 +6,12 @@ from typing import Annotated
 import typer
 
 Protocol = Annotated[str, typer.Argument(help="A protocol file, or a bundled protocol's name.")]
-Data = Annotated[Path | None, typer.Option(help="Where to look for the protocol's relative paths.")]
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where the protocol's relative paths are.")
+]
 Cache = Annotated[
-    Path | None, typer.Option(help="Default: $VPBENCH_CACHE, or else the user's cache folder.")
+    Path | None,
+    typer.Option(metavar="DIR", help="Default: $VPBENCH_CACHE, or else the user's cache folder."),
 ]
 Only = Annotated[
     list[str] | None, typer.Option(metavar="SYSTEM", help="Just this system and the control.")
@@ -28,4 +31,15 @@ Site = Annotated[
 Ranks = Annotated[int, typer.Option(help="Processes, each with a GPU, that share one training.")]
 AllowCommands = Annotated[
     bool, typer.Option("--allow-commands", help="Run the shell commands that a wav.scp holds.")
+]
+System = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE.py:NAME", help="Run this anonymizer in place of the protocol's."),
+]
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="Try it on N utterances, which gives no verdict.")
+]
+Debug = Annotated[
+    bool,
+    typer.Option("--debug", help="One process: breakpoint() works, and a failure stops the run."),
 ]

@@ -21,13 +21,14 @@ from vpbench.testing.lookup import address_of
 
 Schema = dict[str, Any]
 NULL = {"type": "null"}
+SWEEP = {"type": "object", "required": ["sweep"], "properties": {"sweep": {"type": "array"}}}
 
 
 def protocol_schema() -> Schema:
     source, evaluation = _schema_of(Source), _schema_of(EvalSection)
     data, protocol = _schema_of(DataSection), _schema_of(Protocol)
     evaluation["properties"] |= dict.fromkeys(("enrol", "trial"), source)
-    data["properties"] |= dict.fromkeys(("train", "fit", "targets"), source)
+    data["properties"] |= dict.fromkeys(("corpus", "train", "fit", "targets"), source)
     data["properties"]["eval"] = _named(evaluation)
     protocol["properties"] |= {
         "extends": _suggesting(list(bundled_protocols())),
@@ -47,6 +48,9 @@ def _entry(kind: str) -> Schema:
         with suppress(InputError, PydanticUserError):  # a broken plugin just gets no completion
             address = address_of(kind, name)
             options = _schema_of(model_of(import_options(address, address.source())))
+            if kind == "anonymizer":
+                for option in options["properties"].values():
+                    option["anyOf"].append(SWEEP)
             options["properties"]["use"] = {"description": inspect.getdoc(load(address)) or ""}
             chosen = {"type": "object", "required": ["use"], "properties": {"use": {"const": name}}}
             cases.append({"if": chosen, "then": options})

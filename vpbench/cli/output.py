@@ -1,10 +1,17 @@
-"""Tables on standard output."""
+"""Tables on standard output, and failures on standard error."""
 
-from collections.abc import Iterable, Mapping
+import re
+import traceback
+from bdb import BdbQuit
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import typer
 from rich.console import Console
 
+from vpbench.plugins.source import is_own_code
+from vpbench.problems import InputError, join_names
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.wording import decimals, direction, number
 
@@ -19,6 +26,47 @@ def show(tables: Iterable[Table]) -> None:
         console.print()
         table.show(console)
     console.print()
+
+
+def without_failures(tables: list[Table], failures: Mapping[str, Sequence[str]]) -> list[Table]:
+    """Shortens the notes that repeat a failure, which `failure_lines` gives in full."""
+    for table in tables:
+        for messages in failures.values():
+            for message in messages:
+                table.notes = [note.replace(message, "see the error below") for note in table.notes]
+        table.notes = list(dict.fromkeys(table.notes))
+    return tables
+
+
+def failure_lines(failures: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each failure, with all the systems that it hit."""
+    by_cause: dict[str, tuple[str, list[str]]] = {}
+    for system, messages in failures.items():
+        for message in messages:
+            # Without the name of the work and the utterance, which are all that tends to differ.
+            cause = re.sub(r"^.*?: (utterances? .*?: )?", "", message)
+            by_cause.setdefault(cause, (message, []))[1].append(system)
+    lines = []
+    for message, systems in by_cause.values():
+        lines.append(f"error: {join_names(dict.fromkeys(systems))} failed: {message}")
+    return lines
+
+
+@contextmanager
+def debugging(debug: bool) -> Iterator[None]:
+    """With --debug, ends the command with an exception's traceback, from the plugin's code on."""
+    try:
+        yield
+    except BdbQuit:
+        raise typer.Exit(1) from None
+    except Exception as error:
+        if not debug or isinstance(error, InputError):
+            raise
+        start = error.__traceback__
+        while start and not is_own_code(start.tb_frame.f_code.co_filename):
+            start = start.tb_next
+        traceback.print_exception(type(error), error, start or error.__traceback__)
+        raise typer.Exit(1) from None
 
 
 def work_table(protocol: str, counts: Mapping[str, Mapping[str, tuple[int, int]]]) -> Table:

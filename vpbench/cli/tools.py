@@ -51,18 +51,30 @@ def schema() -> None:
 
 @data_commands.command()
 def fetch(
-    corpus: Annotated[str, typer.Argument(help="librispeech.")],
-    subsets: Annotated[list[str], typer.Argument(metavar="SUBSET...", help="Such as test-clean.")],
+    corpus: Annotated[str, typer.Argument(help="libri-mini, or librispeech.")],
+    subsets: Annotated[
+        list[str] | None, typer.Argument(metavar="[SUBSET]...", help="Such as test-clean.")
+    ] = None,
     data: Annotated[Path, typer.Option(help="The folder in which LibriSpeech/ is made.")] = Path(),
     mirror: Annotated[str | None, typer.Option(metavar="URL", help="Default: OpenSLR.")] = None,
 ) -> None:
     """Download, verify and unpack. Repeat the command to resume."""
     from rich.console import Console
 
-    from vpbench.data.download import OPENSLR, fetch_librispeech
+    from vpbench.data.download import LIBRI_MINI, OPENSLR, fetch_librispeech
+    from vpbench.data.inventory import read_ids
     from vpbench.problems import input_error, suggestion
+    from vpbench.protocol.suites import BUNDLED
 
-    if corpus.lower() != "librispeech":
-        raise input_error(f"there is no corpus {corpus!r}.{suggestion(corpus, ['librispeech'])}")
+    known, only = ["librispeech", "libri-mini"], None
+    if corpus.lower() not in known:
+        raise input_error(f"there is no corpus {corpus!r}.{suggestion(corpus, known)}")
+    if corpus.lower() == "libri-mini":
+        if subsets:
+            raise input_error("libri-mini has no subsets")
+        subsets = list(LIBRI_MINI)
+        only = {name for file in BUNDLED.glob("libri-mini/*.txt") for name in read_ids(file)}
+    if not subsets:
+        raise input_error("name the subsets, such as test-clean, or fetch libri-mini")
     console = Console(stderr=True, highlight=False, markup=False, emoji=False)
-    fetch_librispeech(subsets, data.expanduser(), mirror or OPENSLR, console)
+    fetch_librispeech(subsets, data.expanduser(), mirror or OPENSLR, console, only)

@@ -1,12 +1,13 @@
 """Downloads LibriSpeech."""
 
 import http.client
+import os
 import shutil
 import tarfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,7 +15,7 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from vpbench.data import retries
-from vpbench.files import check_writable, sha256
+from vpbench.files import check_writable, sha256, walk
 from vpbench.problems import Problems, suggestion
 
 OPENSLR = "https://www.openslr.org/resources/12"
@@ -28,14 +29,27 @@ SHA256 = {
     "train-other-500": "ddb22f27f96ec163645d53215559df6aa36515f26e01dd70798188350adcb6d2",
 }
 PATIENCE_SECONDS = 60
+#: The subsets that libri-mini's lists draw on.
+LIBRI_MINI = ("test-clean", "test-other", "dev-other", "train-clean-100")
+#: The file that marks a folder which holds only a part of its subset.
+PART = "ONLY-A-PART.txt"
 
 
 class DownloadError(OSError):
     """A download failed, or gave a file with the wrong checksum."""
 
 
-def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: Console) -> None:
-    """Downloads subsets into `data`/LibriSpeech. A subset's folder appears only when whole."""
+def fetch_librispeech(
+    subsets: Sequence[str],
+    data: Path,
+    mirror: str,
+    console: Console,
+    only: Collection[str] | None = None,
+) -> None:
+    """Downloads subsets into `data`/LibriSpeech. A subset's folder appears only when it is ready.
+
+    With `only`, it keeps just those utterances, and marks the folder as a part of its subset.
+    """
     problems = Problems()
     for subset in subsets:
         if subset not in SHA256:
@@ -50,7 +64,8 @@ def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: 
     work.mkdir(parents=True, exist_ok=True)
     for subset in subsets:
         with FileLock(work / f"{subset}.lock"):
-            if (root / subset).exists():
+            is_part = (root / subset / PART).exists()
+            if (root / subset).exists() and (only is not None or not is_part):
                 console.print(f"{root / subset} is there already, and is left as it is.")
                 continue
             archive = work / f"{subset}.tar.gz"
@@ -58,7 +73,7 @@ def fetch_librispeech(subsets: Sequence[str], data: Path, mirror: str, console: 
             if sha256(archive) != SHA256[subset]:
                 archive.unlink()
                 raise DownloadError(f"{archive.name} has the wrong checksum, and was removed")
-            _unpack(archive, work / subset, root, subset)
+            _unpack(archive, work / subset, root, subset, only)
             archive.unlink()
             console.print(f"{root / subset} is ready.")
 
@@ -102,12 +117,32 @@ def _append(url: str, file: Path, console: Console) -> None:
             raise ConnectionError("the connection broke off")
 
 
-def _unpack(archive: Path, scratch: Path, root: Path, subset: str) -> None:
+def _unpack(
+    archive: Path, scratch: Path, root: Path, subset: str, only: Collection[str] | None
+) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     with tarfile.open(archive) as opened:
-        opened.extractall(scratch, filter="data")
+        opened.extractall(scratch, None if only is None else _members(opened, only), filter="data")
     for notes in (scratch / root.name).glob("*.TXT"):
         if not (root / notes.name).exists():
             notes.rename(root / notes.name)
-    (scratch / root.name / subset).rename(root / subset)
-    shutil.rmtree(scratch)
+    unpacked, folder = scratch / root.name / subset, root / subset
+    unpacked.mkdir(parents=True, exist_ok=True)
+    if only is not None:
+        (unpacked / PART).write_text(f"`vpbench data fetch librispeech {subset}` gets the rest.\n")
+    if folder.exists():  # a part, beside which the user may have put files
+        for file in walk(unpacked):
+            os.renames(file, folder / file.relative_to(unpacked))
+        (folder / PART).unlink()
+    else:
+        unpacked.rename(folder)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _members(archive: tarfile.TarFile, only: Collection[str]) -> Iterator[tarfile.TarInfo]:
+    """Those utterances, the transcripts of their chapters, and the corpus's notes."""
+    names = {f"{name}.flac" for name in only}
+    names |= {f"{name.rpartition('-')[0]}.trans.txt" for name in only}
+    for member in archive:
+        if member.name.endswith(".TXT") or member.name.rpartition("/")[2] in names:
+            yield member

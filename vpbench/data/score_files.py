@@ -8,7 +8,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vpbench.data.rows import Row, read_list
 from vpbench.data.score_columns import (
@@ -24,6 +24,7 @@ from vpbench.data.trials import MOST_TRIALS
 from vpbench.problems import MOST_LISTED, Problem, Problems, SourceLocation, input_error
 
 Indices = NDArray[np.int64]
+ARRAY_ROWS = "rows (trial speaker, enrolled speaker, score)"
 BLOCK = 1000  # lines that are parsed together
 
 
@@ -84,10 +85,35 @@ Ids = tuple[defaultdict[str, int], defaultdict[str, int]]
 def read_scores(file: Path, trials: Path | None = None) -> Scores:
     """Reads a score file. `trials` is a list that chooses the trials and gives their labels."""
     read = _read_array if file.suffix.lower() == ".npy" else _read_text
-    scores = read(file, trials)
+    return _with_both_kinds(read(file, trials), SourceLocation(str(trials or file)))
+
+
+def scores_from_arrays(scores: ArrayLike, labels: ArrayLike | None) -> Scores:
+    """Takes scores with a label for each, or without labels the rows of SpAnE's array."""
+    try:
+        values = np.array(scores, np.float64)
+    except (ValueError, TypeError) as error:
+        raise input_error(f"the scores are no array of numbers ({error})") from None
+    if not np.isfinite(values).all():
+        raise input_error("the scores hold NaN or infinity")
+    if labels is None:
+        if values.ndim != 2 or values.shape[1] != 3:
+            raise input_error(f"scores need `labels`, unless they are {ARRAY_ROWS}")
+        return _with_both_kinds(_from_rows(values), None)
+    given = np.asarray(labels)
+    if given.shape != values.shape:
+        raise input_error(f"the scores have the shape {values.shape}, and the labels {given.shape}")
+    is_target = (given == 1) | (given == "target")
+    if not (is_target | (given == 0) | (given == "nontarget")).all():
+        raise input_error('a label is True or False, 1 or 0, or "target" or "nontarget"')
+    enrol = np.zeros(values.size, np.int64)
+    return _with_both_kinds(Scores(values.ravel(), is_target.ravel(), enrol, None, []), None)
+
+
+def _with_both_kinds(scores: Scores, location: SourceLocation | None) -> Scores:
     if scores.is_target.all() or not scores.is_target.any():
         lacking = "non-target" if scores.is_target.any() else "target"
-        raise input_error(f"there are no {lacking} trials", SourceLocation(str(trials or file)))
+        raise input_error(f"there are no {lacking} trials", location)
     return scores
 
 
@@ -99,8 +125,12 @@ def _read_array(file: Path, trials: Path | None) -> Scores:
             f"this is no NumPy array of numbers ({error})", SourceLocation(str(file))
         ) from None
     if trials or rows.ndim != 2 or rows.shape[1] != 3 or not np.isfinite(rows).all():
-        form = "finite rows (trial speaker, enrolled speaker, score), and no --trials"
-        raise input_error(f"an array needs {form}", SourceLocation(str(file)))
+        message = f"an array needs finite {ARRAY_ROWS}, and no --trials"
+        raise input_error(message, SourceLocation(str(file)))
+    return _from_rows(rows)
+
+
+def _from_rows(rows: NDArray[np.float64]) -> Scores:
     speakers, enrol = np.unique(rows[:, 1], return_inverse=True)
     names = [f"{speaker:.15g}" for speaker in speakers]
     return Scores(rows[:, 2], rows[:, 0] == rows[:, 1], enrol, None, names)

@@ -51,10 +51,20 @@ class Forecast:
 
 
 class Progress:
-    """The display of a run's progress. The scheduler reports to it within `showing`."""
+    """The display of a run's progress. The scheduler reports to it within `showing`.
 
-    def __init__(self, console: Console) -> None:
-        self.console = console
+    Args:
+        console: where it is shown.
+        systems: by a task's key, the system that it works for.
+        plain: whether to print lines even in a terminal, which a debugger needs for itself.
+    """
+
+    def __init__(
+        self, console: Console, systems: Mapping[str, str] | None = None, plain: bool = False
+    ) -> None:
+        self.console, self.systems, self.plain = console, systems or {}, plain
+        self.begun_stages: set[tuple[str, str]] = set()
+        self.doing = ""
 
     @contextmanager
     def showing(self, tasks: Sequence[Task], jobs: int) -> Iterator[None]:
@@ -70,7 +80,7 @@ class Progress:
             rich.progress.TextColumn("{task.fields[note]}", markup=False),
             console=self.console,
             transient=True,
-            disable=not (tasks and self.console.is_terminal),
+            disable=self.plain or not (tasks and self.console.is_terminal),
         )
         stages = Counter(task.stage for task in tasks)
         self.rows = {name: self.bars.add_task(name, total=n, note="") for name, n in stages.items()}
@@ -84,7 +94,12 @@ class Progress:
 
     def started(self, task: Task) -> None:
         self.starts[task.key] = time.monotonic()
-        self.bars.update(self.rows[task.stage], note=task.resources.label[:36])
+        system = self.systems.get(task.key, "")
+        self.doing = ": ".join(filter(None, [system, task.resources.label or task.stage]))
+        self.bars.update(self.rows[task.stage], note=self.doing[:44])
+        if system and self.bars.disable and (system, task.stage) not in self.begun_stages:
+            self.begun_stages.add((system, task.stage))
+            self.console.print(self.doing)
 
     def ended(self, task: Task, seconds: float | None) -> None:
         """Counts a task as over. `seconds` is its time at work, without any wait in a queue."""
@@ -108,10 +123,13 @@ class Progress:
         self.bars.update(self.overall, note=note)
         if self.bars.disable and now - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = now
-            self.console.print(f"{self.total - len(self.unfinished)} of {self.total} tasks, {note}")
+            done = self.total - len(self.unfinished)
+            self.console.print(f"{done} of {self.total} tasks, {note}; now {self.doing}")
 
     def _close(self, task: Task, seconds: float | None) -> None:
         del self.unfinished[task.key]
         self.forecast.remove(task, seconds)
-        self.bars.update(self.rows[task.stage], advance=1, note="")
+        self.bars.advance(self.rows[task.stage])
+        if all(self.unfinished[key].stage != task.stage for key in self.starts):
+            self.bars.update(self.rows[task.stage], note="")
         self.bars.advance(self.overall)

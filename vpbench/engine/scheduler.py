@@ -98,7 +98,8 @@ class Scheduler:
         self.running.remove(key)
         self.progress.ended(task, receipt.seconds if receipt else None)
         if failure:
-            self._fail(key, Failure(f"{task.resources.label}: {failure.message}", failure.problems))
+            label = task.resources.label
+            self._fail(key, Failure(f"{label}: {failure.message}", failure.problems, label))
             self._drop_unwanted()
             return
         for dependant in self.dependants[key]:

@@ -56,7 +56,8 @@ class Store:
 
     `tasks/` holds the finished outputs by key, `work/` the unfinished ones with their checkpoints,
     `locks/` a lock for each task, `imports/` what plugins were seen to import, `changes/` the
-    files that changed during a run, and `slurm/` the files of cluster jobs.
+    files that changed during a run, `objects/` the plugins that were given as Python objects, and
+    `slurm/` the files of cluster jobs.
     """
 
     root: Path
@@ -70,6 +71,10 @@ class Store:
     @property
     def jobs(self) -> Path:
         return self.root / "slurm"
+
+    @property
+    def objects(self) -> Path:
+        return self.root / "objects"
 
     @property
     def imports(self) -> Path:

@@ -12,12 +12,12 @@ from vpbench.engine.store import Store
 KEY = "[0-9a-f]" * 32
 DAY = 86_400
 #: What stands for the stage of a folder that is no finished output.
-UNFINISHED, JOBS = "unfinished", "slurm"
+UNFINISHED, JOBS, OBJECTS = "unfinished", "slurm", "objects"
 
 
 @dataclass(frozen=True)
 class Item:
-    """A folder of the cache: a task's output, unfinished work, or the files of Slurm jobs."""
+    """A folder of the cache: a task's output, unfinished work, Slurm's files or a plugin."""
 
     folder: Path
     stage: str
@@ -37,6 +37,8 @@ def items(store: Store) -> Iterator[Item]:
         yield _without_receipt(folder, UNFINISHED, now)
     for folder in store.jobs.glob("vpbench-*"):
         yield _without_receipt(folder, JOBS, now)
+    for folder in store.objects.glob(KEY):
+        yield _without_receipt(folder, OBJECTS, now)
 
 
 def prune(store: Store, days: float, stages: Collection[str], dry_run: bool) -> list[Item]:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import traceback
+from bdb import BdbQuit
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,15 +19,20 @@ from vpbench.engine import temporary
 from vpbench.engine.store import Store
 from vpbench.engine.task import Job, Task
 from vpbench.plugins.changes import watching_files
+from vpbench.plugins.mistakes import failing_line, hint_for
 from vpbench.problems import InputError, Problem
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a task failed. `problems` is filled if it found bad input."""
+    """Why a task failed. `problems` is filled if it found bad input.
+
+    `label` is that of the task in which it began. Its other shards tend to fail alike.
+    """
 
     message: str
     problems: tuple[Problem, ...] = ()
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,26 +47,32 @@ class TaskRequest:
 
     def execute(self, tell: Callable[..., None]) -> Failure | None:
         """Runs the task unless its output is stored. `tell` sends messages to the pool."""
-        key = self.task.key
-        job = None
+        job = Job(self.store.root, self.store.root, self.device, self.threads, tell)
         try:
             with self.log.open("ab") as log:  # whatever a plugin prints, also from C
                 os.dup2(log.fileno(), 1)
                 os.dup2(log.fileno(), 2)
-            with self.store.lock(key):
-                if not self.store.has(key):
-                    with self.store.write(key, self.task.stage) as (folder, scratch):
-                        job = Job(folder, scratch, self.device, self.threads, tell)
-                        with watching_files(self.store.changes):
-                            self.task.run(job)
+            run_task(self.task, self.store, job)
         except InputError as error:
             return Failure(str(error), tuple(error.problems))
+        except BdbQuit:
+            return Failure("it stopped at a breakpoint(), which needs --debug")
         except BaseException as error:  # a plugin may even call sys.exit
             print(f"--- {self.task.resources.label} failed", file=sys.stderr)
             traceback.print_exc()
-            doing = f"{job.doing}: " if job and job.doing else ""
-            return Failure(f"{doing}{type(error).__name__}: {error}"[:1000])
+            parts = [job.doing, failing_line(error), type(error).__name__, str(error)]
+            return Failure(": ".join(map(str, filter(None, parts)))[:1000] + hint_for(error))
         return None
+
+
+def run_task(task: Task, store: Store, job: Job) -> None:
+    """Runs a task and stores its output, unless that is there. `job` gets its folders here."""
+    with store.lock(task.key):
+        if store.has(task.key):
+            return
+        with store.write(task.key, task.stage) as folders, watching_files(store.changes):
+            job.folder, job.scratch = folders
+            task.run(job)
 
 
 def serve(connection: Connection, folder: str) -> None:

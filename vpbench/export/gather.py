@@ -23,6 +23,9 @@ from vpbench.ranking.verdict import DatasetResults
 from vpbench.run_folder.metadata import AudioMetadata, ResultRow, RunMetadata
 from vpbench.run_folder.paths import file_name, path_of
 
+#: The run's folder for the parts of `data.corpus`.
+LISTS = "lists"
+
 
 @dataclass
 class Gathered:
@@ -50,8 +53,7 @@ def gather(execution: Execution) -> Gathered:
     for system, plan in execution.plan.systems.items():
         metadata = run.metadata.systems[system]
         metadata.missed = plan.missed
-        failed = [goal for goal in plan.goals if not execution.succeeded(goal)]
-        metadata.failures += dict.fromkeys(execution.failures[goal.key].message for goal in failed)
+        metadata.failures += _first_failures(execution, plan)
         if plan.fit and execution.succeeded(plan.fit):
             _add_fit(run, system, plan.fit, plan.exports)
         audio = {name: each for name, each in plan.audio.items() if execution.succeeded(each)}
@@ -69,11 +71,22 @@ def gather(execution: Execution) -> Gathered:
             rtf = real_time_factor if stage == "anonymize" else None
             timings.append((system, stage, tasks, round(seconds, 2), rtf, execution.device))
     _add_verdict_intervals(run)
+    for name, utterances in execution.plan.setup.corpus.lists.items():
+        run.files[f"{LISTS}/{name}.txt"] = "".join(f"{each.id}\n" for each in utterances)
     header = ("system", "stage", "tasks", "seconds", "rtf", "device")
     run.files["timings.csv"] = csv_text(header, timings)
     rows = (list(vars(row).values()) for row in run.figures)
     run.files["results.csv"] = csv_text(list(ResultRow.__annotations__), rows)
     return run
+
+
+def _first_failures(execution: Execution, plan: SystemPlan) -> list[str]:
+    """One message for each piece of work that failed, in however many shards."""
+    messages: dict[str, str] = {}
+    for goal in plan.goals:
+        if failure := execution.failures.get(goal.key):
+            messages.setdefault(failure.label, failure.message)
+    return list(messages.values())
 
 
 def _add_verdict_intervals(run: Gathered) -> None:

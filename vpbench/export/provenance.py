@@ -38,6 +38,7 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
         note=protocol.note,
         protocol=protocol.model_dump(exclude={"extends"}),
         suite=complete_suite(setup.protocol.document.values),
+        limit=corpus.limit,
         ranking=protocol.ranking,
         tables=dict(setup.protocol.tables),
         device=device,
@@ -114,8 +115,11 @@ def _system(setup: Setup, name: str) -> SystemMetadata:
     met_elsewhere = set(config.capabilities.fingerprints)
     met_here = _speakers(corpus.fit) if config.capabilities.needs_speech else set()
     met_training_speakers = not _speakers(corpus.train).isdisjoint(met_elsewhere | met_here)
+    point = setup.protocol.sweeps.get(name)
     return SystemMetadata(
         plugin=_plugin(config),
+        sweep=point.sweep if point else "",
+        swept=dict(point.values) if point else {},
         changes_voice=config.capabilities.changes_voice,
         in_sample=met_training_speakers and any(map(setup.is_trained, attackers)),
         known_speakers={

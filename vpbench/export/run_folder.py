@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vpbench.export.gather import Gathered
+from vpbench.export.gather import LISTS, Gathered
 from vpbench.files import atomic, check_writable, sha256, write_json
 from vpbench.keys import digest
 from vpbench.problems import input_error, join_names
@@ -38,13 +38,15 @@ OURS = (
 )
 
 
-def check_run_folder(folder: Path) -> None:
+def check_run_folder(folder: Path, with_lists: bool) -> None:
     """Raises InputError if a run cannot write there, or would replace files that no run wrote."""
     check_writable(folder, "--out")
     if (folder / "run.json").exists():
         read_metadata(folder)
         return
     taken = [name for name in OURS if (folder / name).exists()]
+    if with_lists and (folder / LISTS).exists():
+        taken.append(LISTS)
     if taken:
         raise input_error(
             f"{folder} is no run's folder, yet holds {join_names(taken)}; choose another --out"
@@ -115,7 +117,7 @@ def _table_files(results: Results) -> dict[str, str]:
 def _challenge_files(datasets: list[DatasetResults], metadata: RunMetadata) -> dict[str, str]:
     """Returns the VoicePrivacy Challenge's summary of each system, if the protocol asks for it."""
     attackers = metadata.protocol.get("challenge_summary")
-    if not attackers:
+    if not attackers or metadata.limit:
         return {}
     files = {}
     for name, system in metadata.systems.items():

@@ -37,8 +37,12 @@ class Execution:
 def execute_plan(plan: Plan, machine: Machine, log: Path) -> Execution:
     """Runs the tasks, and ends the workers. `log` gets what plugins print."""
     missing = machine.announce(f"Running {plan.setup.protocol.settings.name}", plan.goals)
-    failures = machine.execute(plan.goals, log, missing)
-    machine.pool.stop()
+    systems: dict[str, str] = {}  # what several share counts as the first one's
+    for name, system in plan.systems.items():
+        for key in machine.graph.upstream(system.goals, stop=lambda key: key not in missing):
+            systems.setdefault(key, name)
+    failures = machine.execute(plan.goals, log, missing, systems)
+    machine.local.stop()
     return Execution(plan, machine.graph, failures, machine.device, machine.ranks)
 
 

@@ -115,6 +115,13 @@ def watching_files(notes: Path) -> Iterator[None]:
             raise ChangedDuringRun(changed_inputs[0], was_used=True)
 
 
+def forget_files() -> None:
+    """Forgets what this process has seen, once it holds no plugin that rests on that."""
+    _latest.clear()
+    _spoilt.clear()
+    _files_by_stem.cache_clear()
+
+
 def note_name(file: str, hashed: Snapshot) -> str:
     """It leaves out the file's folder, as the keys do."""
     return digest(Path(file).name, hashed.sha256)

@@ -8,7 +8,6 @@ is an edit, and is added to the key.
 
 import inspect
 import os
-import sysconfig
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
@@ -19,12 +18,9 @@ from types import CodeType
 from vpbench.files import read_json, write_json
 from vpbench.keys import digest
 from vpbench.plugins.changes import ChangedDuringRun
-from vpbench.plugins.source import Source, is_installed
+from vpbench.plugins.source import Source, is_own_code
 from vpbench.plugins.syntax import Syntax, read_syntax, syntax_of
 from vpbench.problems import InputError
-
-STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-CORE = Path(__file__).parent.parent
 
 
 def with_late_imports(source: Source, notes: Path) -> Source:
@@ -77,6 +73,12 @@ class ImportWatcher:
         for file, hashed in (source.files | source.late_files).items():
             self._add(os.path.abspath(file), hashed)
 
+    def stop(self) -> None:
+        """Forgets all code, and leaves imports to Python again."""
+        if self.notes is not None:
+            SourceFileLoader.get_code = self.usual_get_code  # type: ignore[method-assign]
+        vars(self).update(vars(ImportWatcher()))
+
     def compile(self, file: str) -> CodeType:
         """The file's code. Raises ChangedDuringRun if that is not what the keys stand for."""
         text = Path(file).read_bytes()
@@ -88,7 +90,7 @@ class ImportWatcher:
 
     def _replace_loader(self) -> None:
         """Only this catches `spec_from_file_location` too, which goes past the import hooks."""
-        usual_get_code = SourceFileLoader.get_code
+        usual_get_code = self.usual_get_code = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
             file = os.path.abspath(loader.path)
@@ -156,7 +158,4 @@ def _syntax_if_any(file: str) -> Syntax:
 
 def _may_be_a_helper(file: Path) -> bool:
     """Not a library's code, nor what a library has generated in the worker's temporary folder."""
-    if is_installed(file):
-        return False
-    folders = (STANDARD_LIBRARY, str(CORE), tempfile.gettempdir())
-    return not any(file.is_relative_to(folder) for folder in folders)
+    return is_own_code(str(file)) and not file.is_relative_to(tempfile.gettempdir())

@@ -10,7 +10,8 @@ import numpy as np
 from safetensors import safe_open
 
 from vpbench.arrays import Array
-from vpbench.data.audio import Audio, read_audio
+from vpbench.data.audio import SAMPLE_RATE, Audio, read_audio
+from vpbench.data.samples import as_samples
 from vpbench.data.utterance import Utterance
 from vpbench.plugins.changes import check_recording
 
@@ -38,9 +39,12 @@ class Target:
     clips: Sequence["Clip"] = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, init=False)
 class Clip:
     """An utterance with its audio at one point of a run: original, anonymized or purified.
+
+    Args:
+        audio: mono samples at 16 kHz. Write `Clip(audio=samples)` to call a plugin yourself.
 
     Attributes:
         utterance: its labels, which describe the original recording.
@@ -62,6 +66,34 @@ class Clip:
     system: str = field(default="original", kw_only=True)
     # The utterance, if the keys of a run rest on the hash of its file.
     _hashed: Utterance | None = field(default=None, kw_only=True, repr=False)
+    _samples: Audio | None = field(default=None, kw_only=True, repr=False)
+
+    def __init__(
+        self,
+        utterance: Utterance | None = None,
+        role: str = "trial",
+        target: Target | None = None,
+        _path: Path | None = None,
+        _seed: int = 0,
+        _stored: Mapping[str, tuple[Path, str]] | None = None,
+        _seconds: float | None = None,
+        *,
+        audio: Audio | None = None,
+        system: str = "original",
+        _hashed: Utterance | None = None,
+        _samples: Audio | None = None,
+    ) -> None:
+        if audio is not None:
+            _samples = as_samples(audio)
+            if _samples.ndim != 1:
+                raise ValueError(f"a clip's audio has one axis, and not the shape {_samples.shape}")
+        if utterance is None:
+            if _samples is None:
+                raise TypeError("a Clip needs an `utterance`, or samples as `audio=`")
+            utterance = Utterance("clip", "speaker", Path(), seconds=len(_samples) / SAMPLE_RATE)
+        self.utterance, self.role, self.target, self.system = utterance, role, target, system
+        self._path, self._seed, self._stored = _path, _seed, _stored or {}
+        self._seconds, self._hashed, self._samples = _seconds, _hashed, _samples
 
     @property
     def audio(self) -> Audio:
@@ -75,6 +107,8 @@ class Clip:
             start: the first sample.
             stop: the sample after the last, or None for the end.
         """
+        if self._samples is not None:
+            return self._samples[start:stop].copy()
         if self._path:
             return read_audio(self._path, start, stop)
         try:

@@ -5,7 +5,7 @@ import json
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 from types import UnionType
@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier, UtilityMetric
+from vpbench.plugins.functions import Wrapper, name_of
 from vpbench.plugins.registry import KINDS
 from vpbench.problems import input_error
 
@@ -117,13 +118,16 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
     parameters = list(inspect.signature(plugin, eval_str=True).parameters.values())
     is_class, wrapper = isinstance(plugin, type), KINDS[kind].wrapper
     if wrapper and not is_class:
-        if len(parameters) < len(wrapper.arguments):
-            raise input_error(f"the function must take ({', '.join(wrapper.arguments)})")
-        parameters = [p for p in parameters[len(wrapper.arguments) :] if p.name != "rng"]
+        parameters = _after_the_audio(parameters, wrapper, name_of(plugin))
     options = {}
     for parameter in parameters:
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            raise input_error(f"the option {parameter.name!r} must be one that has a keyword")
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
+        is_bound = isinstance(plugin, partial) and parameter.name in plugin.keywords
+        if is_bound and not _is_plain(parameter.default):
+            continue  # no protocol could give such a value
         annotation = parameter.annotation
         if annotation is parameter.empty:
             annotation = _type_of_default(parameter.default)
@@ -132,6 +136,25 @@ def options_of(kind: str, plugin: Any) -> dict[str, Option]:
         default = REQUIRED if name in REQUIRED_KEYS else RunnerOptions.model_fields[name].default
         options.setdefault(name, Option(RunnerOptions.__annotations__[name], default, runner=True))
     return options
+
+
+def _after_the_audio(
+    parameters: list[inspect.Parameter], wrapper: type[Wrapper], name: str
+) -> list[inspect.Parameter]:
+    """A function's parameters that are options. Raises InputError if it cannot take the audio."""
+    count = len(wrapper.arguments)
+    leading, rest = parameters[:count], parameters[count:]
+    by_keyword = [each for each in leading if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD)]
+    needs_rng = any(each.name == "rng" and each.default is REQUIRED for each in rest)
+    is_misplaced = any(each.name == "rng" for each in leading)
+    if len(leading) < count or by_keyword or is_misplaced or (needs_rng and not wrapper.has_rng):
+        taken = ", ".join(wrapper.arguments)
+        raise input_error(f"the function must take ({taken}): {wrapper.form(name)}")
+    return [parameter for parameter in rest if parameter.name != "rng"]
+
+
+def _is_plain(value: object) -> bool:
+    return value is None or isinstance(value, str | int | float)
 
 
 def _runner_keys(plugin: type) -> list[str]:

@@ -27,21 +27,30 @@ class Kind:
         group: its entry-point group, after "vpbench.".
         bases: the classes that it may derive from.
         wrapper: what makes a plugin of a function, if one may be a function.
+        returns: what it gives for an utterance, in words for an error message.
         fit_seconds: a first guess at the part of a fit's time that does not grow with the speech.
     """
 
     group: str
     bases: tuple[type[contracts.Plugin], ...]
     wrapper: type[functions.Wrapper] | None
+    returns: str
     fit_seconds: float = 0
 
 
+AUDIO = "the samples alone, as a one-dimensional array of floats at 16 kHz"
+VECTOR = "an array of floats, which for an embedding has one axis"
+MEASURES = "a mapping of names to numbers or, as a function, one number"
 KINDS = {
-    "anonymizer": Kind("anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer, 100),
-    "attacker": Kind("attackers", (contracts.Attacker, contracts.Fusion), None),
-    "encoder": Kind("encoders", (contracts.Encoder,), functions.FunctionEncoder),
-    "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier, 100),
-    "utility metric": Kind("utility", (contracts.UtilityMetric,), functions.FunctionMetric),
+    "anonymizer": Kind(
+        "anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer, AUDIO, 100
+    ),
+    "attacker": Kind("attackers", (contracts.Attacker, contracts.Fusion), None, VECTOR),
+    "encoder": Kind("encoders", (contracts.Encoder,), functions.FunctionEncoder, VECTOR),
+    "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier, AUDIO, 100),
+    "utility metric": Kind(
+        "utility", (contracts.UtilityMetric,), functions.FunctionMetric, MEASURES
+    ),
 }
 
 
@@ -123,7 +132,7 @@ def load(address: Address) -> Any:
     """The class or function. The module's own exceptions pass through."""
     if address.root and address.root not in sys.path:
         sys.path.insert(0, address.root)
-    module = importlib.import_module(address.module) if address.module else _run(address.file)
+    module = importlib.import_module(address.module) if address.module else run_file(address.file)
     try:
         found: Any = reduce(getattr, address.attribute.split("."), module)
     except AttributeError:
@@ -144,7 +153,8 @@ def load(address: Address) -> Any:
 
 
 @cache
-def _run(file: str) -> ModuleType:
+def run_file(file: str) -> ModuleType:
+    """Runs a loose file, once in a process, and returns its module."""
     module = ModuleType(LOOSE_PREFIX + digest(Path(file).name)[:8])
     module.__file__ = file
     sys.modules[module.__name__] = module

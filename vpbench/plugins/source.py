@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
@@ -16,6 +17,8 @@ from vpbench.plugins.syntax import read_syntax
 
 #: The public modules that hold code for plugins to build on. Each has a `REVISION`.
 TOOL_MODULES = ("vpbench.io", "vpbench.dsp", "vpbench.models", "vpbench.training")
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+CORE = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,14 @@ def _revision(module: str) -> int:
 
 def is_installed(file: Path | None) -> bool:
     return file is not None and not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def is_own_code(file: str) -> bool:
+    """Whether the file is no library's: not installed, not Python's own, and not vpbench's."""
+    path = Path(file)
+    if is_installed(path) or file.startswith("<frozen"):
+        return False
+    return not (path.is_relative_to(STANDARD_LIBRARY) or path.is_relative_to(CORE))
 
 
 def _imported(file: Path, module: str) -> list[str]:

@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vpbench.data.inventory import take_inventory
 from vpbench.data.pooled_trials import PooledTrials, pool_trials
+from vpbench.data.speaker_split import SplitSizes, split_corpus
 from vpbench.data.speakers import known_genders, with_gender
 from vpbench.data.trial_lists import read_trials
 from vpbench.data.trials import RULES, Trials, generate_trials
@@ -12,8 +14,8 @@ from vpbench.data.utterance import Utterance, genders
 from vpbench.plugins.validation import Keys
 from vpbench.problems import InputError, Problems, input_error, join_names, suggestion
 from vpbench.protocol.document import Document
-from vpbench.protocol.schema import DataSection, EvalSection, name_error, parse
-from vpbench.protocol.sources import LoadedSource, load_source
+from vpbench.protocol.schema import SPLIT_SET, DataSection, EvalSection, name_error, parse
+from vpbench.protocol.sources import LoadedSource, list_source, load_source
 
 Utterances = tuple[Utterance, ...]
 PARTS = ("train", "fit", "targets", "eval")
@@ -24,7 +26,8 @@ class Corpus:
     """The utterances that a protocol's `data` names, and the trials of each evaluation set.
 
     `overlaps` describes each sharing of speakers that `allow_overlap` let through. `pools` has each
-    evaluation set's trials with several utterances.
+    evaluation set's trials with several utterances. `lists` has the parts that `data.corpus` was
+    split into, by the names of their files. `limit` is that of --limit, or 0.
     """
 
     train: Utterances = ()
@@ -33,6 +36,8 @@ class Corpus:
     evals: Mapping[str, Trials] = field(default_factory=dict)
     overlaps: Sequence[str] = ()
     pools: Mapping[str, Sequence[PooledTrials]] = field(default_factory=dict)
+    lists: Mapping[str, Utterances] = field(default_factory=dict)
+    limit: int = 0
 
 
 def load_corpus(
@@ -42,12 +47,23 @@ def load_corpus(
     if not isinstance(document.values.get("data", {}), dict):
         return Corpus()
     section = parse(DataSection, document, ("data",), problems)
-    sets = {}
+    lists = {}
+    if section.corpus is not None:
+        with problems.collect(document.location("data", "corpus")):
+            lists = _split(document, section, cache, problems)
+    elif "split" in section.model_fields_set:
+        message = "`data.split` divides `data.corpus`, and there is none"
+        problems.add(message, document.location("data", "split"))
+    sets = dict(lists)
     for name in ("train", "fit", "targets"):
         if name in parts and getattr(section, name) is not None:
             sets[name] = load_source(document, ("data", name), cache, problems).utterances
     evals, pools = {}, {}
     if "eval" in parts:
+        if lists:
+            with problems.collect(document.location("data", "corpus")):
+                rule = _usual_rule(lists["enrol"] + lists["trial"])
+                evals[SPLIT_SET] = generate_trials(lists["enrol"], lists["trial"], rule)
         for name in section.eval:
             trials, sizes = _load_trials(document, name, cache, problems)
             if trials is None:
@@ -56,13 +72,39 @@ def load_corpus(
             with problems.collect(document.location("data", "eval", name, "pool")):
                 pools[name] = [pool_trials(trials, size) for size in sorted(set(sizes))]
     train = sets.get("train", ())
-    corpus = Corpus(train, sets.get("fit", train), sets.get("targets", ()), evals, pools=pools)
+    fit, targets = sets.get("fit", train), sets.get("targets", ())
+    corpus = Corpus(train, fit, targets, evals, pools=pools, lists=lists)
     overlaps = _overlaps(corpus)
     if not section.allow_overlap:
         advice = "Use other speakers, or set data.allow_overlap to run with a flag"
         for overlap in overlaps:
             problems.add(f"{overlap}. {advice}", document.location("data"))
     return replace(corpus, overlaps=overlaps)
+
+
+def _split(
+    document: Document, section: DataSection, cache: Path, problems: Problems
+) -> dict[str, Utterances]:
+    """The parts of `data.corpus`. It gives none that the protocol has a source for."""
+    if SPLIT_SET in section.eval:
+        raise input_error(f"this gives the evaluation set {SPLIT_SET!r}, which `data.eval` has too")
+    problems_before = len(problems)
+    listed = list_source(document, ("data", "corpus"), cache, problems).listed
+    if len(problems) > problems_before:
+        return {}
+    sizes = SplitSizes(**section.split.model_dump(exclude={"seed"}))
+    if section.train is not None:
+        sizes = replace(sizes, train_speakers=0)
+    if section.targets is not None:
+        sizes = replace(sizes, target_speakers=0)
+    seed = document.values.get("seed", 0) if section.split.seed is None else section.split.seed
+    parts = split_corpus([item for item in listed if item.split != "unused"], sizes, seed)
+    everything = take_inventory([item for part in parts.values() for item in part], cache)
+    lists = {}
+    for name, part in parts.items():
+        if ids := {item.utterance.id for item in part}:
+            lists[name] = tuple(utterance for utterance in everything if utterance.id in ids)
+    return lists
 
 
 def _load_trials(
@@ -101,7 +143,7 @@ def _trial_rule(
     written: str | list[str] | None, utterances: Utterances, document: Document, keys: Keys
 ) -> str | list[Path]:
     if written is None:
-        return "all" if None in genders(utterances).values() else "same-gender"
+        return _usual_rule(utterances)
     if isinstance(written, list):
         return [document.find(each, *keys) for each in written]
     if written in RULES:
@@ -112,6 +154,10 @@ def _trial_rule(
         if hint := suggestion(written, RULES, list_all=False):
             raise input_error(f"{written!r} is no rule for trials, and no file.{hint}") from error
         raise
+
+
+def _usual_rule(utterances: Utterances) -> str:
+    return "all" if None in genders(utterances).values() else "same-gender"
 
 
 def _require_one_gender_each(enrol: Utterances, trial: Utterances) -> None:

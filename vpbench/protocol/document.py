@@ -35,6 +35,7 @@ class Document:
         data: the folder of --data.
         allow_commands: as the flag of that name.
         replaced_sources: each source that gave way to one of another kind, by its keys.
+        known_paths: where some written paths lead, such as those of plugins given as objects.
     """
 
     values: dict[str, Any] = field(default_factory=dict)
@@ -42,12 +43,19 @@ class Document:
     data: Path | None = None
     allow_commands: bool = False
     replaced_sources: dict[Keys, dict[str, Any]] = field(default_factory=dict)
+    known_paths: dict[str, Path] = field(default_factory=dict)
 
     def location(self, *keys: str | int) -> SourceLocation | None:
         """Where the value was written, or else the nearest one that holds it."""
         while keys and keys not in self.locations:
             keys = keys[:-1]
         return self.locations.get(keys)
+
+    def copy_locations(self, old: Keys, new: Keys) -> None:
+        """Says that the value at `new`, with all that it holds, was written at `old`."""
+        for keys, location in list(self.locations.items()):
+            if keys[: len(old)] == old:
+                self.locations[*new, *keys[len(old) :]] = location
 
     def removed(self, *keys: str) -> bool:
         """Whether an entry that is absent was written, and then taken out with null."""
@@ -64,6 +72,8 @@ class Document:
         It lies beside the file that names it, else under --data or its data/, else among our
         bundled lists. A `pattern` is there if something matches it.
         """
+        if written in self.known_paths:
+            return self.known_paths[written]
         path = Path(os.path.expanduser(written))
         roots = [self.folder(*keys), self.data] if self.data else [self.folder(*keys)]
         fallbacks = [self.data / "data", BUNDLED] if self.data else [BUNDLED]
@@ -171,6 +181,30 @@ def read_document(protocol: str | Path, data: Path | None, problems: Problems) -
     return document
 
 
+def read_values(
+    document: Document,
+    values: dict[str, Any],
+    locations: dict[Keys, SourceLocation],
+    problems: Problems,
+    chain: Sequence[Path] = (),
+) -> None:
+    """Merges values over what they extend. `chain` has the files so far, and theirs last."""
+    check_version("protocol", VERSION, values, locations)
+    parent = values.pop("extends", None)
+    if parent is not None:
+        location = locations["extends",]
+        if not isinstance(parent, str):
+            raise input_error("`extends` takes one file or bundled protocol", location)
+        file = _find_protocol(parent, chain[-1].parent if chain else Path(), location)
+        if file.resolve() in map(Path.resolve, chain) or len(chain) > MOST_EXTENDS:
+            raise input_error(
+                f"`extends` goes in a circle, or deeper than {MOST_EXTENDS}", location
+            )
+        _read_into(document, file, chain, problems)
+        document.values.pop("name", None)  # a changed benchmark must not pass for the standard one
+    document.merge(values, locations, problems)
+
+
 def _find_protocol(name: str, folder: Path, location: SourceLocation | None) -> Path:
     file = folder / os.path.expanduser(name)
     if os.path.isfile(file):
@@ -185,26 +219,13 @@ def _find_protocol(name: str, folder: Path, location: SourceLocation | None) -> 
     )
 
 
-def _read_into(document: Document, file: Path, chain: list[Path], problems: Problems) -> None:
+def _read_into(document: Document, file: Path, chain: Sequence[Path], problems: Problems) -> None:
     values, locations = parse_yaml(read_text(file), str(file), problems)
     if not isinstance(values, dict):
         raise input_error(
             "a protocol is a mapping of keys such as `data`", SourceLocation(str(file), 1)
         )
-    check_version("protocol", VERSION, values, locations)
-    parent = values.pop("extends", None)
-    if parent is not None:
-        location, chain = locations["extends",], [*chain, file.resolve()]
-        if not isinstance(parent, str):
-            raise input_error("`extends` takes one file or bundled protocol", location)
-        parent_file = _find_protocol(parent, file.parent, location)
-        if parent_file.resolve() in chain or len(chain) > MOST_EXTENDS:
-            raise input_error(
-                f"`extends` goes in a circle, or deeper than {MOST_EXTENDS}", location
-            )
-        _read_into(document, parent_file, chain, problems)
-        document.values.pop("name", None)  # a changed benchmark must not pass for the standard one
-    document.merge(values, locations, problems)
+    read_values(document, values, locations, problems, [*chain, file])
 
 
 def _apply(document: Document, setting: str, problems: Problems) -> None:

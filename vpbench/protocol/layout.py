@@ -9,7 +9,7 @@ from pydantic import Field
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, suggestion
 from vpbench.protocol.document import Document
-from vpbench.protocol.schema import CONTROL, Strict, as_list, name_error, parse
+from vpbench.protocol.schema import CONTROL, SPLIT_SET, Strict, as_list, name_error, parse
 
 BUILT_IN = ("leaderboard", "attacks")
 EERS = ["deid_eer", "unlink_eer"]
@@ -183,6 +183,8 @@ def _unknown_names(selector: Selector, at: Keys, document: Document) -> Iterator
             found = entries.get(part)
             entries = found if isinstance(found, dict) else {}
         known = [CONTROL, *entries] if key == "system" else list(entries)
+        if key == "dataset" and ("data", "corpus") in document.locations:
+            known.append(SPLIT_SET)
         for name in as_list(getattr(selector, key)):
             if name not in known and not document.removed(*section, name):
                 yield (*at, key), f"there is no {key} {name!r}.{suggestion(name, known)}"

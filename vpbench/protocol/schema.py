@@ -15,6 +15,8 @@ from vpbench.protocol.document import Document
 CONTROL = "original"
 #: The enrolment speech is original for de-identification, and anonymized for unlinkability.
 CONDITIONS = ("deid", "unlink")
+#: The name of the evaluation set that comes from `data.corpus`.
+SPLIT_SET = "test"
 Section = dict[str, Any]
 Paths = Annotated[list[str], Field(min_length=1)]
 
@@ -82,9 +84,23 @@ class Protocol(Strict):
     challenge_summary: ChallengeSummary | None = None
 
 
-class DataSection(Strict):
-    """The `data` section. `train`, `fit` and `targets` are each a Source."""
+class SplitSection(Strict):
+    """`data.split`: how `data.corpus` is divided. `SplitSizes` explains the keys."""
 
+    seed: Annotated[int, Field(ge=0)] | None = None
+    train_speakers: Annotated[int, Field(ge=0)] | None = None
+    target_speakers: Annotated[int, Field(ge=0)] | None = None
+    eval_speakers: Annotated[int, Field(ge=2)] | None = None
+    enrol_utterances: Annotated[int, Field(ge=1)] = 4
+    trial_utterances: Annotated[int, Field(ge=1)] | None = None
+    train_utterances: Annotated[int, Field(ge=2)] | None = None
+
+
+class DataSection(Strict):
+    """The `data` section. `corpus`, `train`, `fit` and `targets` are each a Source."""
+
+    corpus: Section | None = None
+    split: SplitSection = SplitSection()
     train: Section | None = None
     fit: Section | None = None
     targets: Section | None = None
@@ -99,6 +115,7 @@ class EvalSection(Strict):
     trial: Section | None = None
     trials: str | Paths | None = None
     pool: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
+    optional: bool = False
 
 
 class Source(Strict):

@@ -1,7 +1,7 @@
 """Loads one source of a protocol, such as `data.train`, in any of the layouts that we read."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +33,13 @@ READERS: dict[str, Callable[[Path, Collection[str] | None, Locator], list[Listed
 
 @dataclass(frozen=True)
 class LoadedSource:
-    """A source's utterances, and the `trials` files of its Kaldi directories if all have one."""
+    """A source's utterances, and the `trials` files of its Kaldi directories if all have one.
+
+    `listed` has the utterances before their audio was opened.
+    """
 
     utterances: tuple[Utterance, ...] = ()
+    listed: Sequence[Listed] = ()
     trial_lists: list[str] = field(default_factory=list)
 
 
@@ -57,6 +61,15 @@ class _Files:
 def load_source(document: Document, keys: Keys, cache: Path, problems: Problems) -> LoadedSource:
     """Loads the source at `keys`. If it has errors, those go to `problems` and it is empty."""
     problems_before = len(problems)
+    source = list_source(document, keys, cache, problems)
+    with problems.collect(document.location(*keys)):
+        source = replace(source, utterances=take_inventory(source.listed, cache))
+    return source if len(problems) == problems_before else LoadedSource()
+
+
+def list_source(document: Document, keys: Keys, cache: Path, problems: Problems) -> LoadedSource:
+    """As `load_source`, but it opens no audio, and so fills only `listed`."""
+    problems_before = len(problems)
     source = parse(Source, document, keys, problems)
     kinds = [kind for kind in READERS if getattr(source, kind) is not None]
     # Where a key is unknown, it may be the kind misspelt, and one message is enough.
@@ -72,8 +85,8 @@ def load_source(document: Document, keys: Keys, cache: Path, problems: Problems)
             files.only = {}
             for file in enrolment_lists:
                 files.only |= read_ids(file)
-        utterances = _read(source, files, document, keys, cache, problems)
-        return LoadedSource(utterances, list(map(str, files.in_each_kaldi_folder("trials"))))
+        listed = _read(source, files, document, keys, cache, problems)
+        return LoadedSource((), listed, list(map(str, files.in_each_kaldi_folder("trials"))))
     return LoadedSource()
 
 
@@ -100,7 +113,7 @@ def _find_files(
 
 def _read(
     source: Source, files: _Files, document: Document, keys: Keys, cache: Path, problems: Problems
-) -> tuple[Utterance, ...]:
+) -> list[Listed]:
     roots = (document.data,) if document.data else ()
     locator = Locator(roots, cache / "commands", document.allow_commands)
     name = join_names(map(str, files.paths))
@@ -127,8 +140,7 @@ def _read(
         raise input_error(message, document.location(*keys, "skip"))
     if files.audio:
         kept = with_audio_in(kept, files.audio, everything)
-    utterances = take_inventory(kept, cache)
-    return () if unknown_ids else utterances
+    return kept
 
 
 def _named_splits(section: dict[str, Any]) -> set[str]:

@@ -193,6 +193,8 @@ class DatasetResults:
         """
         metadata = self.metadata.systems[system]
         reasons = [f"failed: {failure}" for failure in metadata.failures]
+        if self.metadata.limit:
+            return [*reasons, "no verdict, since the run had --limit"]
         if metadata.missed:
             names = ", ".join(metadata.missed)
             reasons.append(f"it gave no training speech, so it did not face {names}")

@@ -38,7 +38,7 @@ class Results:
 
     Get one from `vpbench.run` or `vpbench.load_results`, and do not construct it yourself. Rates,
     such as the equal error rate (EER), are in percent. The system "original" is the control: the
-    speech with no anonymizer.
+    speech with no anonymizer. A notebook shows it as the leaderboard, with charts.
 
     Args:
         run: for vpbench's own use, as are the next two.
@@ -58,6 +58,15 @@ class Results:
         self._datasets = [
             DatasetResults(run.metadata, run.figures, dataset) for dataset in run.metadata.evals
         ]
+
+    def __repr__(self) -> str:
+        return self.text("markdown")
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the leaderboard, and the charts of privacy against utility."""
+        from vpbench.report.html.page import notebook_view
+
+        return notebook_view(self._datasets, Details(self._run), self._view)
 
     @property
     def metrics(self) -> "pandas.DataFrame":

@@ -91,6 +91,7 @@ def _require_comparable(runs: Sequence[Run]) -> None:
 def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
     joined.utility = other.utility | joined.utility
     joined.suite = joined.suite or other.suite  # their attackers are the same
+    joined.limit = joined.limit or other.limit
     joined.tables = other.tables | joined.tables
     joined.overlaps = list(dict.fromkeys(joined.overlaps + other.overlaps))
     for name, attacker in joined.attackers.items():

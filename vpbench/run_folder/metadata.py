@@ -114,6 +114,8 @@ class SystemMetadata(BaseModel):
         missing: utterances without a value, by evaluation set, then metric, then reason.
         not_run_by: the attackers that would have run it with draws of their own, and could not.
         intervals: of its verdict, by evaluation set and group of trials. Older runs lack them.
+        sweep: the entry whose sweep gave it, if any.
+        swept: its value of each option of that sweep.
     """
 
     plugin: PluginMetadata | None = None
@@ -127,6 +129,8 @@ class SystemMetadata(BaseModel):
     missing: dict[str, dict[str, dict[str, int]]] = {}
     not_run_by: list[str] = []
     intervals: dict[str, dict[str, tuple[float, float]]] = {}
+    sweep: str = ""
+    swept: dict[str, Any] = {}
 
 
 class AttackerMetadata(BaseModel):
@@ -194,6 +198,7 @@ class RunMetadata(BaseModel):
         complete: False while the run writes its folder.
         protocol: after `extends` and `--set`.
         suite: the suite of attackers, if the run had all of it unchanged.
+        limit: that of --limit, which leaves the run without a verdict, or 0.
         overlaps: each sharing of speakers that `allow_overlap` let through, in words.
         flags: the reasons to doubt a verdict, by evaluation set and then system.
         figures: the number of rows in results.csv.
@@ -206,6 +211,7 @@ class RunMetadata(BaseModel):
     note: str = ""
     protocol: dict[str, Any] = {}
     suite: str = ""
+    limit: int = 0
     ranking: Ranking = Ranking()
     tables: dict[str, Layout] = {}
     device: str = "cpu"

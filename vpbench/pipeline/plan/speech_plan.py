@@ -33,11 +33,17 @@ FIRST = Variant()
 
 
 class SpeechPlanner:
-    """Adds the tasks that do not depend on the attacker, and remembers them for the next one."""
+    """Adds the tasks that do not depend on the attacker, and remembers them for the next one.
 
-    def __init__(self, setup: Setup, graph: Graph, ranks: int = 1) -> None:
+    `draws_seed` replaces the protocol's seed in anonymizing, but not in fitting, which is cached.
+    """
+
+    def __init__(
+        self, setup: Setup, graph: Graph, ranks: int = 1, draws_seed: int | None = None
+    ) -> None:
         self.setup, self.graph, self.ranks = setup, graph, ranks
         self.seed = setup.protocol.settings.seed
+        self.draws_seed = self.seed if draws_seed is None else draws_seed
         self.train = shards(setup.corpus.train)
         self.targets = shards(setup.corpus.targets)
         self._selections: dict[object, Selection] = {}
@@ -88,7 +94,7 @@ class SpeechPlanner:
         policy, targets = None, self._targets_of(system)
         if targets:
             policy = TargetPolicy(config.runner.targets, config.runner.level)
-        resolved, seed = self.anonymizer(system), (self.seed, system, copy)
+        resolved, seed = self.anonymizer(system), (self.draws_seed, system, copy)
         anonymized = []
         for part in self.analysed(config, config.capabilities.source_analyses, speech):
             audio = self.graph.add(Anonymize(resolved, part, role, seed, policy, targets))

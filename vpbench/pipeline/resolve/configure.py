@@ -207,6 +207,7 @@ class Configurer:
             salts=tuple(salts),
             watched=files.watched.files,
             large_folders=tuple(files.watched.large_folders),
+            runs_program=bool(inspection.commands),
         )
         return ResolvedPlugin(identity, factory)
 

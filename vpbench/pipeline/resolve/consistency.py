@@ -9,7 +9,13 @@ from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.targets import targets_error
 from vpbench.plugins.options import CONVERTER_KEYS
 from vpbench.problems import Problems, suggestion
-from vpbench.protocol.schema import CONTROL
+from vpbench.protocol.schema import CONTROL, SPLIT_SET
+
+GET_TARGETS = (
+    "give --targets FOLDER, with a subfolder of recordings for each. If you have none, run "
+    "`vpbench data fetch libri-mini` and give `--protocol libri-mini`, "
+    "whose `data.targets` has 12"
+)
 
 
 def check_data_needs(setup: Setup, sources: Sequence[Utterance] | None, problems: Problems) -> None:
@@ -17,13 +23,13 @@ def check_data_needs(setup: Setup, sources: Sequence[Utterance] | None, problems
 
     `sources` are the utterances to anonymize, or None if the data could not be loaded.
     """
-    document, declared = setup.protocol.document, setup.protocol.settings.data
+    document = setup.protocol.document
     systems = [*setup.systems.values(), *setup.other_systems.values()]
     users = [*systems, *setup.attackers.values(), *setup.utility.values()]
     users += [purifier for attacker in setup.attackers.values() for purifier in attacker.purifiers]
     encoders = setup.encoders_of([*users, *setup.encoders.values()])
     for config in (*encoders.values(), *users):
-        has_speech = "train" in declared or (config.kind == "anonymizer" and "fit" in declared)
+        has_speech = _has(setup, "train") or (config.kind == "anonymizer" and _has(setup, "fit"))
         if config.capabilities.needs_speech and not has_speech:
             message = f"{config.name} must be fitted, so it needs `data.train`"
             problems.add(message, document.location(*config.keys))
@@ -43,7 +49,9 @@ def check_references(setup: Setup, has_every_system: bool, problems: Problems) -
         if knows_systems and not (applies or attacker.capabilities.is_floor):
             message = "needs an anonymizer that draws target speakers, and none here does"
             problems.add(f"{attacker.name} {message}", document.location(*attacker.keys))
-    datasets = settings.data.get("eval") or {}
+    datasets = list(settings.data.get("eval") or ())
+    if "corpus" in settings.data:
+        datasets.append(SPLIT_SET)
     for metric in setup.utility.values():
         for name in metric.runner.datasets or ():
             if name not in datasets and not document.removed("data", "eval", name):
@@ -53,6 +61,13 @@ def check_references(setup: Setup, has_every_system: bool, problems: Problems) -
         for key, name in settings.challenge_summary.model_dump().items():
             if name not in setup.attackers:
                 problems.add(_no_attacker(setup, name), document.location("challenge_summary", key))
+
+
+def _has(setup: Setup, part: str) -> bool:
+    """Whether the protocol has that part of `data`, or would have but for an error in it."""
+    declared, corpus = setup.protocol.settings.data, setup.corpus
+    has_failed_split = "corpus" in declared and not corpus.lists
+    return bool(getattr(corpus, part)) or part in declared or has_failed_split
 
 
 def _check_targets(
@@ -65,8 +80,11 @@ def _check_targets(
         if given and system.resolved:
             message = f"`{given[0]}` has no effect, since {system.name} as set up takes no target"
             problems.add(message, document.location(*system.keys, given[0]))
-    elif "targets" not in setup.protocol.settings.data:
-        message = f"{system.name} converts to target speakers: add `data.targets`"
+    elif not _has(setup, "targets"):
+        advice = "add `data.targets`" if setup.attackers or setup.utility else GET_TARGETS
+        if "corpus" in setup.protocol.settings.data:
+            advice += ", or set `data.split.target_speakers`"
+        message = f"{system.name} converts to target speakers: {advice}"
         problems.add(message, document.location(*system.keys))
     elif sources is not None:
         error = targets_error(system.runner.targets, setup.corpus.targets, sources)

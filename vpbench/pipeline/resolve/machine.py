@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import shutil
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from vpbench.engine.cost_estimate import estimate_cost
 from vpbench.engine.device import choose_device, device_kind, gpus_of
 from vpbench.engine.executor import Executor
 from vpbench.engine.graph import Graph
+from vpbench.engine.in_process import InProcess
 from vpbench.engine.pool import LocalPool, cores
 from vpbench.engine.progress import Progress
 from vpbench.engine.scheduler import execute
@@ -23,6 +24,7 @@ from vpbench.engine.task import Output, Task
 from vpbench.engine.worker import Failure
 from vpbench.files import check_writable, size_text
 from vpbench.pipeline.resolve.site_file import read_site
+from vpbench.pipeline.tasks.resolved_plugin import forget_plugins
 from vpbench.plugins.changes import read_notes
 from vpbench.problems import Problems, input_error, join_names, suggestion
 
@@ -53,6 +55,7 @@ class Machine:
         executor: str = "local",
         site: str | Path | None = None,
         ranks: int = 1,
+        debug: bool = False,
     ) -> None:
         store = Store.at(cache)
         self.cache, self.graph = store.root, Graph(store)
@@ -70,35 +73,46 @@ class Machine:
         self.console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False)
         local = (min(here, self.jobs), "cpu") if self.site else (self.jobs, self.device)
         self.pool = LocalPool(store, *local, Path(os.devnull))
+        self.local: Executor = self.pool
+        self.debug = debug
+        if debug:
+            if executor != "local" or ranks > 1:
+                raise input_error("--debug runs in one process, so without --executor or --ranks")
+            self.local, self.jobs = InProcess(store, self.device, forget_plugins), 1
         self.held = ExitStack()
 
     def __enter__(self) -> "Machine":
         self.held.enter_context(self.graph.store.in_use())
-        self.held.callback(self.pool.stop)
+        self.held.callback(self.local.stop)
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.held.close()
 
     def execute(
-        self, goals: Sequence[Output], log: Path = Path(os.devnull), missing: Set[str] | None = None
+        self,
+        goals: Sequence[Output],
+        log: Path = Path(os.devnull),
+        missing: Set[str] | None = None,
+        systems: Mapping[str, str] | None = None,
     ) -> dict[str, Failure]:
         """Makes the goals, and returns the failures by key.
 
         `log` gets what plugins print. `missing` is what `announce` returned, if it was called.
+        `systems` has the system of each task, by its key, for the progress display.
         """
         if missing is not None and not missing:  # spares a second look at every stored file
             self.graph.store.mark_used(self.graph.upstream(goals))
             return {}
         self.pool.log = log
-        executor: Executor = self.pool
+        executor = self.local
         if self.site:
             from vpbench.engine.slurm.pool import SlurmPool
 
             executor = SlurmPool(self.graph.store, self.jobs, self.site, log)
             self.held.callback(executor.stop)
         before = read_notes(self.graph.store.changes)
-        failures = execute(self.graph, goals, executor, Progress(self.console))
+        failures = execute(self.graph, goals, executor, Progress(self.console, systems, self.debug))
         new_notes = set(read_notes(self.graph.store.changes).values()) - set(before.values())
         if new_notes:
             logger.warning(CHANGED, join_names(sorted({file for file, _ in new_notes}), 3))
@@ -107,7 +121,9 @@ class Machine:
     def run(self, tasks: Sequence[Task]) -> list[Output | Failure]:
         """Runs a few tasks on the local machine, and returns how each ended."""
         outputs = [self.graph.add(task) for task in tasks]
-        failures = execute(self.graph, outputs, self.pool, Progress(self.console))
+        failures = execute(
+            self.graph, outputs, self.local, Progress(self.console, plain=self.debug)
+        )
         return [failures.get(output.key, output) for output in outputs]
 
     def announce(self, what: str, goals: Sequence[Output]) -> Set[str]:

@@ -11,9 +11,11 @@ from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.inspection import DataSplits
 from vpbench.plugins.inputs import Data
+from vpbench.plugins.options import leaves
 from vpbench.plugins.registry import KINDS
-from vpbench.problems import Problem, Problems, suggestion
+from vpbench.problems import Problem, Problems, input_error, join_names, suggestion
 from vpbench.protocol.corpus import Corpus, load_corpus
+from vpbench.protocol.limit import limited
 from vpbench.protocol.loading import LoadedProtocol
 from vpbench.protocol.schema import CONTROL, name_error
 
@@ -21,7 +23,11 @@ Section = dict[str, PluginConfig]
 
 
 def resolve_protocol(
-    protocol: LoadedProtocol, only: Sequence[str], machine: Machine, problems: Problems
+    protocol: LoadedProtocol,
+    only: Sequence[str],
+    machine: Machine,
+    problems: Problems,
+    limit: int | None = None,
 ) -> Setup:
     """Raises InputError with all problems, the earlier ones included.
 
@@ -30,8 +36,11 @@ def resolve_protocol(
         only: the systems to keep, or none for all.
         machine: runs the checks of the plugins.
         problems: those found so far.
+        limit: how many utterances to try it on, if not all.
     """
-    document = protocol.document
+    document, only = protocol.document, [*only, *protocol.added]
+    if limit is not None and limit < 2:
+        problems.add(f"--limit {limit}: a trial of each kind takes at least 2")
     systems = _systems(protocol, only, problems)
     encoders, attackers = _section(protocol, "encoder"), _section(protocol, "attacker")
     utility = _section(protocol, "utility metric")
@@ -42,8 +51,13 @@ def resolve_protocol(
 
     problems_before = len(problems)
     corpus = load_corpus(document, machine.cache, problems)
-    data = _data(corpus) if corpus.evals and len(problems) == problems_before else None
-    if not protocol.settings.data.get("eval") and not problems:
+    data = None
+    if corpus.evals and len(problems) == problems_before:
+        if limit is not None:
+            entries = [config.values for config in systems.values()]
+            corpus = limited(corpus, max(2, limit), leaves(entries, str))
+        data = _data(corpus)
+    if not corpus.evals and not problems:
         problems.add("`data.eval` names no evaluation set", document.location("data"))
     if not judges and not problems:
         message = "there is nothing to measure: add `attackers` or `utility`"
@@ -82,11 +96,17 @@ def resolve_one_system(
     protocol: LoadedProtocol,
     system: str,
     recordings: Sequence[Utterance],
+    targets: tuple[Utterance, ...],
     machine: Machine,
     problems: Problems,
 ) -> Setup:
-    """The same for `vpbench anonymize`. It loads no more than that system needs."""
+    """The same for `vpbench anonymize`. It loads no more than that system needs.
+
+    Any `targets` take the place of the protocol's.
+    """
     systems, all_encoders = _systems(protocol, [system], problems), _section(protocol, "encoder")
+    if len(systems) > 1 or not systems.keys() <= {system}:
+        raise input_error(f"{system!r} is a sweep; name one of {join_names(map(repr, systems), 3)}")
     configurer = Configurer(protocol.document, all_encoders, machine, problems)
     systems = _updated(systems, configurer.inspect(systems.values()))
     encoders: Section = {}
@@ -102,10 +122,14 @@ def resolve_one_system(
     checked = configurer.check(systems.values(), encoders, None)
     capabilities = [config.capabilities for config in (*encoders.values(), *checked.values())]
     converts = any(each.converts for each in capabilities)
-    corpus = Corpus()
-    if converts or any(each.learns for each in capabilities):
-        parts = ("train", "fit", "targets") if converts else ("train", "fit")
-        corpus = load_corpus(protocol.document, machine.cache, problems, parts)
+    parts = ["targets"] if converts and not targets else []
+    if any(each.needs_speech for each in capabilities):
+        parts += ["train", "fit"]
+    corpus = load_corpus(protocol.document, machine.cache, problems, parts) if parts else Corpus()
+    if targets:
+        corpus = replace(corpus, targets=targets)
+        if not converts and all(config.resolved for config in checked.values()):
+            problems.add(f"--targets has no effect, since {system} takes no target speaker")
     setup = Setup(protocol, corpus, encoders, _updated(systems, checked))
     check_data_needs(setup, None if problems else recordings, problems)
     if not problems:
@@ -128,11 +152,12 @@ def _systems(protocol: LoadedProtocol, only: Sequence[str], problems: Problems) 
             f"{CONTROL!r} is the unprotected control, which is always there; pick another name",
             protocol.document.location("anonymizers", CONTROL),
         )
-    known = [CONTROL, *systems]
+    known = [CONTROL, *systems, *(point.sweep for point in protocol.sweeps.values())]
     for name in only:
         if name not in known:
             problems.add(f"the protocol has no system {name!r}.{suggestion(name, known)}")
-    return {name: config for name, config in systems.items() if not only or name in only}
+    wanted = [*only, *(name for name, point in protocol.sweeps.items() if point.sweep in only)]
+    return {name: config for name, config in systems.items() if not only or name in wanted}
 
 
 def _updated(section: Mapping[str, PluginConfig], configs: Configs) -> Section:

@@ -1,6 +1,7 @@
 """Stores an array for each utterance of a shard: an analysis, or an encoder's features."""
 
 import inspect
+import sys
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -108,9 +109,11 @@ def declare(analysis: Analysis, factory: PluginFactory) -> DeclaredAnalysis:
         raise input_error(
             f"the analysis {kind.__name__} must be a dataclass, so that its fields are known"
         )
-    module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
-    file, root = inspect.getfile(kind), factory.address.root
-    source = read_source(Path(file), module, Path(root) if root else None)
+    file, source = factory.address.file, factory.source  # for a class that no module holds
+    if getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is kind:
+        module = None if kind.__module__.startswith(LOOSE_PREFIX) else kind.__module__
+        file, root = inspect.getfile(kind), factory.address.root
+        source = read_source(Path(file), module, Path(root) if root else None)
     source = replace(source, late_edits=factory.source.late_edits)
     code = (kind.__qualname__, source.files[file], source.whole_hash, source.versions())
     fields = asdict(analysis)  # type: ignore[call-overload]

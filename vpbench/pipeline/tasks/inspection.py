@@ -35,6 +35,7 @@ from vpbench.plugins.evaluation_clips import knows_errors
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.imports import watcher
 from vpbench.plugins.inputs import Data
+from vpbench.plugins.mistakes import signature_errors
 from vpbench.plugins.options import (
     REQUIRED,
     SHORTEST_TIMEOUT,
@@ -50,7 +51,7 @@ from vpbench.plugins.options import (
     transform,
     validate,
 )
-from vpbench.plugins.registry import Address, load
+from vpbench.plugins.registry import KINDS, Address, load
 from vpbench.plugins.source import Source, is_tool_code
 from vpbench.plugins.validation import Keys, findings
 from vpbench.problems import InputError, Problem, SourceLocation, input_error
@@ -137,7 +138,7 @@ class Inspect(Task):
     name: str = field(compare=False)
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
 
     @property
     def resources(self) -> Resources:
@@ -156,6 +157,7 @@ class Inspect(Task):
                 values = validate(options, self.options)
         except ValidationError as error:
             errors = list(findings(error, model_of(options), self.options, "option"))
+            errors = [(keys, self._explained(text, plugin, options)) for keys, text in errors]
             values = self._good_values(options)
         runner = {name: value for name, value in values.items() if options[name].runner}
         answer = Inspection(
@@ -171,6 +173,16 @@ class Inspect(Task):
         )
         # Without the unset fields, so that `runner` still tells which keys this plugin takes.
         (job.folder / ANSWER).write_text(answer.model_dump_json(exclude_unset=True), "utf-8")
+
+    def _explained(self, error: str, plugin: object, options: Mapping[str, Option]) -> str:
+        """Adds the expected form to the message of an unknown option, or of a missing one."""
+        name, wrapper = self.address.attribute, KINDS[self.address.kind].wrapper
+        if error.startswith("unknown option") and "Did you mean" not in error:
+            own = [key for key, option in options.items() if not option.runner]
+            return f"{error} The options of {name} itself: {', '.join(own) or 'none'}."
+        if error.endswith("is required") and wrapper and not isinstance(plugin, type):
+            return f"{error}. Give it in the protocol, or {wrapper.form(name)}"
+        return error
 
     def _good_values(self, options: Mapping[str, Option]) -> dict[str, Any]:
         """So that a wrong path is reported together with a wrong number beside it."""
@@ -207,7 +219,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 8
+    version: ClassVar[int] = 9
 
     @property
     def resources(self) -> Resources:
@@ -218,6 +230,8 @@ class Check(Task):
         with self.resolved.loading(job):
             try:
                 plugin = self.resolved.build("cpu")
+                if errors := list(signature_errors(plugin)):
+                    raise InputError(*map(Problem, errors))
                 files = list(plugin.files())
             except ValueError as error:
                 raise input_error(str(error)) from None

@@ -24,6 +24,8 @@ def finite_array(value: object, what: str, dimensions: int | None = None) -> Arr
         array = np.asarray(value)
     except ValueError:
         raise ContractError(f"returned a {type(value).__name__} instead of {what}") from None
+    if array.dtype.kind in "OSU":
+        raise ContractError(f"returned a {type(value).__name__} instead of {what}")
     if array.dtype.kind != "f":
         raise ContractError(f"returned {what} of type {array.dtype}, where floats are needed")
     if not array.size or array.ndim != (dimensions or array.ndim):
@@ -35,6 +37,8 @@ def finite_array(value: object, what: str, dimensions: int | None = None) -> Arr
 
 def one_for_each(results: Sequence[T], inputs: Sized) -> Sequence[T]:
     """`results`, if there are as many as `inputs`."""
+    if results is not None and not isinstance(results, Sized):
+        raise ContractError(f"returned a {type(results).__name__} instead of a list of results")
     if results is None or len(results) != len(inputs):
         count = "no" if results is None else len(results)
         raise ContractError(f"returned {count} results for {len(inputs)} inputs")

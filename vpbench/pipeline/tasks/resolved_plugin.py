@@ -15,10 +15,12 @@ from cachetools import LRUCache
 
 from vpbench.engine.task import Job, Output, Resources
 from vpbench.keys import Keyed
-from vpbench.plugins.changes import LargeFolder, WatchedFile, check_recording, rely_on
+from vpbench.pipeline.tasks.output_checks import ContractError
+from vpbench.plugins.changes import LargeFolder, WatchedFile, check_recording, forget_files, rely_on
 from vpbench.plugins.contracts import Encoder, Fittable, Plugin, analyses_of
 from vpbench.plugins.imports import watcher
 from vpbench.plugins.inputs import Clip
+from vpbench.plugins.mistakes import definition_of
 from vpbench.plugins.options import (
     SHORTEST_TIMEOUT,
     CommandLine,
@@ -30,7 +32,7 @@ from vpbench.plugins.options import (
     transform,
     validate,
 )
-from vpbench.plugins.registry import KINDS, Address, load
+from vpbench.plugins.registry import KINDS, Address, load, run_file
 from vpbench.plugins.source import Source
 
 MOST_NAMED = 8  # utterances in a failure's message
@@ -57,6 +59,7 @@ class PluginFactory:
         salts: for those of its files that once changed during a run; see plugins/changes.py.
         watched: its files as they were hashed, to notice a change during this run.
         large_folders: the same for folders with too many files to list.
+        runs_program: whether an option of it is a `CommandLine`.
     """
 
     name: str
@@ -73,6 +76,7 @@ class PluginFactory:
     salts: tuple[str, ...] = ()
     watched: Mapping[str, WatchedFile] = field(default_factory=dict)
     large_folders: tuple[LargeFolder, ...] = ()
+    runs_program: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,9 +114,19 @@ class ResolvedPlugin(Keyed):
         doing = f"utterance {' or '.join(ids)}" if few else f"utterances {ids[0]} to {ids[-1]}"
         with job.step(doing, limit):
             seed_globals(clips[0]._seed)
-            yield
+            try:
+                yield
+            except ContractError as error:
+                raise self._with_expected_form(error) from None
             for clip in clips:
                 self._check_files_of(clip)
+
+    def _with_expected_form(self, error: ContractError) -> ContractError:
+        """A wrong value is noticed outside the plugin, so no traceback leads to its code."""
+        address = self.factory.address
+        where = definition_of(load(address))
+        message = f"{address.attribute} ({where}) {error}" if where else str(error)
+        return ContractError(f"{message}. It must return {KINDS[address.kind].returns}")
 
     def _check_files_of(self, clip: Clip) -> None:
         """A plugin may read a recording by its path, which the clip does not notice."""
@@ -199,10 +213,15 @@ class ResolvedPlugin(Keyed):
 
     @cached_property
     def _isolation(self) -> str:
-        """Loose files from two folders may both import a `model.py`, so they share no process."""
+        """Loose files from two folders may both import a `model.py`, so they share no process.
+
+        Nor does a plugin that runs a program, so that no other displaces it and ends the program.
+        """
         roots = sorted({member.factory.address.root or "" for member in self._family} - {""})
         if not self.factory.address.module:
             roots.append(self.factory.address.file)
+        if self.factory.runs_program:
+            roots.append(self.identity)
         return ":".join(roots)
 
     @cached_property
@@ -212,6 +231,14 @@ class ResolvedPlugin(Keyed):
         for member in (*self.encoders.values(), *self.parts.values()):
             family += member._family
         return family
+
+
+def forget_plugins() -> None:
+    """Leaves this process as if it had never loaded a plugin, for one that outlives a run."""
+    _loaded.clear()
+    run_file.cache_clear()
+    watcher.stop()
+    forget_files()
 
 
 def encoders_within(plugin: Plugin) -> list[Encoder]:

@@ -138,7 +138,10 @@ def _record(measures: Measures) -> dict[str, object]:
             continue
         if value is None:
             raise ContractError(f"returned None for {name}; return vpbench.Missing(reason)")
-        ratio = value if isinstance(value, Ratio) else Ratio(float(value), 1)
+        try:
+            ratio = value if isinstance(value, Ratio) else Ratio(float(value), 1)
+        except TypeError:
+            raise ContractError(f"returned a {type(value).__name__} for {name}") from None
         record[name] = share = [float(ratio.count), float(ratio.total)]
         if not all(map(math.isfinite, share)):
             raise ContractError(f"returned NaN or infinity for {name}; return Missing(reason)")

@@ -107,6 +107,11 @@ def _dataset_charts(results: DatasetResults, details: Details, view: View) -> It
     if figure := _privacy_against_utility(results, labels):
         caption = "privacy under the strongest attacker against utility, with 95% intervals"
         yield Chart(f"{prefix}.privacy-utility", f"{results.dataset}: {caption}.", figure)
+    for sweep, systems in _sweeps(results, labels).items():
+        caption = (
+            f"{results.dataset}: privacy under the strongest attacker along the sweep {sweep}."
+        )
+        yield Chart(f"{prefix}.sweep-{file_name(sweep)}", caption, _sweep_curve(results, systems))
     if len(results.pool_groups()) > 1:
         caption = "privacy under the strongest attacker against the number of trial utterances"
         figure = _privacy_against_utterances(results, labels)
@@ -147,6 +152,29 @@ def _panels(titles: Sequence[str], most_columns: int) -> tuple[Figure, list[Axes
 
 def _shortened(name: str) -> str:
     return name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}"
+
+
+def _sweeps(results: DatasetResults, labels: Mapping[str, str]) -> dict[str, list[str]]:
+    sweeps = defaultdict(list)
+    for system, metadata in results.metadata.systems.items():
+        if metadata.sweep and system in labels and results.verdict(system):
+            sweeps[metadata.sweep].append(system)
+    return sweeps
+
+
+def _sweep_curve(results: DatasetResults, systems: Sequence[str]) -> Figure:
+    errors = results.word_errors(CONTROL)
+    metric = errors.metric if errors else next(iter(results.metrics), "")
+    figure, axes = _single_panel()
+    points = []
+    for position, system in enumerate(systems):
+        attack, utility = results.verdict(system), results.row(system, metric)
+        assert attack
+        points.append((attack.ranking_eer, utility.value if utility else position))
+        axes.annotate(system.partition(" ")[2], points[-1], (3, 3), textcoords="offset points")
+    axes.plot(*zip(*points, strict=True), "o-", color=COLOURS[0], markersize=4)
+    axes.set(xlabel="Privacy EER (%); 50 is private", ylabel=name_of(metric))
+    return figure
 
 
 def _privacy_against_utterances(results: DatasetResults, labels: Mapping[str, str]) -> Figure:

@@ -72,14 +72,7 @@ def page(
     if speeds.rows:
         provenance.append(speeds)
 
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
+    return _template("page.html").render(
         metadata=metadata,
         leaderboards=[leaderboard_table(results, view) for results in datasets],
         flags=_flags_by_meaning(datasets, view),
@@ -91,6 +84,27 @@ def page(
         provenance=provenance,
         protocol=json.dumps(metadata.protocol, indent=1, ensure_ascii=False),
     )
+
+
+def notebook_view(datasets: Sequence[DatasetResults], details: Details, view: View) -> str:
+    """Returns the leaderboards and the charts of privacy against utility, as a piece of HTML."""
+    images = []
+    for chart in charts(datasets, details, view):
+        if chart.name.partition(".")[2].startswith(("privacy-utility", "sweep-")):
+            images.append((chart.caption, _data_uri("image/svg+xml", chart.saved("svg"))))
+    leaderboards = [leaderboard_table(results, view) for results in datasets]
+    return _template("notebook.html").render(leaderboards=leaderboards, charts=images)
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
 
 
 def _data_uri(media_type: str, content: bytes) -> str:

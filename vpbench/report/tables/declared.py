@@ -11,6 +11,7 @@ from vpbench.ranking.flags import dataset_flags
 from vpbench.ranking.knowledge import knowledge_notes
 from vpbench.ranking.threat_model import SAME_BACKBONE, WHITE_BOX, threat_model
 from vpbench.ranking.verdict import DatasetResults
+from vpbench.report.tables.leaderboard import run_notes
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 from vpbench.report.tables.wording import brackets, decimals, name_of, number
@@ -169,7 +170,7 @@ class DeclaredTable:
     def _notes(self) -> Iterator[str]:
         """Yields the notes in their order. Some are empty, and some come more than once."""
         cells = [cell for row in self.cells for cell in row]
-        yield self.metadata.note
+        yield from run_notes(self.metadata)
         yield self.layout.note
         if self.layout.minus:
             yield f"Each cell is a difference: {_label(Line(minus=self.layout.minus))}."

@@ -210,8 +210,11 @@ def label(system: str) -> str:
 
 
 def run_notes(metadata: RunMetadata) -> list[str]:
-    """Returns the protocol's own note, if it has one. It goes with every table."""
-    return [metadata.note] if metadata.note else []
+    """Returns what goes with every table: the protocol's own note, and a word on --limit."""
+    notes = [metadata.note] if metadata.note else []
+    if metadata.limit:
+        notes.insert(0, f"NO VERDICT: --limit {metadata.limit} only tries the protocol out.")
+    return notes
 
 
 def dataset_notes(results: DatasetResults) -> list[str]:
