@@ -11,6 +11,7 @@ data:
       trial: {librispeech: LibriSpeech, only: libri-mini/trial.txt}
       trials: same-gender
       pool: [2, 4, 8]
+      gallery: [2, 5, 10, 20]
 encoders:
   batch-mean-opponent: {use: ecapa, preset: small}
 anonymizers:

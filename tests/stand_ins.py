@@ -2,6 +2,7 @@
 
 import json
 import string
+import zlib
 
 import torch
 import transformers
@@ -56,10 +57,10 @@ def save_hifigan(file):
     return file
 
 
-def save_wavlm(folder):
+def save_wavlm(folder, width=1024):
     torch.manual_seed(0)
     config = transformers.WavLMConfig(
-        hidden_size=1024,
+        hidden_size=width,
         num_hidden_layers=3,
         num_attention_heads=16,
         intermediate_size=32,
@@ -99,3 +100,84 @@ class SAToolkitModel(torch.nn.Module):
     @torch.jit.export
     def convert(self, wav: torch.Tensor, target: str) -> torch.Tensor:
         return wav[:, None] / (2 + self.spk.index(target))
+
+
+def fill_by_name(network):
+    """Gives each weight values that follow from its name, so that two networks can get the same."""
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            seeded = torch.Generator().manual_seed(zlib.crc32(name.encode()))
+            values = torch.randn(tensor.shape, generator=seeded)
+            is_scale = name.endswith(("running_var", "norm.weight"))
+            inputs = tensor[0].numel() if tensor.ndim > 1 else 25
+            tensor.copy_(is_scale + values / inputs**0.5)
+    return network
+
+
+def save_wavlm_ecapa(file, width, layers):
+    from vpbench_attackers.encoders.wavlm_ecapa import TwoStreams
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(fill_by_name(TwoStreams(width, layers)).state_dict(), file)
+    return file
+
+
+RECOGNISER = """\
+features: !new:speechbrain.lobes.features.Fbank {n_mels: 8}
+linear: !new:speechbrain.nnet.linear.Linear {input_size: 8, n_neurons: 4}
+encoder: !new:speechbrain.nnet.containers.LengthsCapableSequential
+    {features: !ref <features>, linear: !ref <linear>}
+tokenizer: !new:speechbrain.dataio.encoder.CTCTextEncoder
+decoding_function: !name:speechbrain.decoders.ctc_greedy_decode {blank_id: 0}
+modules: {encoder: !ref <encoder>}
+pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
+    loadables: {linear: !ref <linear>, tokenizer: !ref <tokenizer>}
+"""
+
+
+def save_speechbrain_recogniser(folder):
+    from speechbrain.dataio.encoder import CTCTextEncoder
+    from speechbrain.nnet.linear import Linear
+
+    (checkpoint := folder / "CKPT+1").mkdir(parents=True)
+    (checkpoint / "hyperparams.yaml").write_text(RECOGNISER)
+    torch.save(fill_by_name(Linear(4, input_size=8)).state_dict(), checkpoint / "linear.ckpt")
+    tokenizer = CTCTextEncoder()
+    tokenizer.update_from_iterable(["<blank>", "A", "B", " "], sequence_input=False)
+    tokenizer.save(checkpoint / "tokenizer.ckpt")
+    return folder
+
+
+def save_emotion_classifier(folder):
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    config = transformers.Wav2Vec2Config(
+        id2label=dict(enumerate(["neu", "hap", "ang", "sad"])),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        conv_dim=[8] * 7,
+    )
+    fill_by_name(transformers.Wav2Vec2ForSequenceClassification(config)).save_pretrained(folder)
+    return folder
+
+
+INTERFACE = """\
+from speechbrain.inference.interfaces import Pretrained
+
+class CustomEncoderWav2vec2Classifier(Pretrained):
+    def classify_batch(self, wavs):
+        return None, None, None, [self.hparams.answer]
+"""
+
+
+def save_emotion_folds(folder, folds):
+    """Each fold's model always gives an answer of its own: the first "ang", the second "hap"."""
+    for fold, answer in zip(folds, ["ang", "hap", "neu", "sad"], strict=False):
+        (checkpoint := folder / f"fold_{fold}" / "CKPT+1").mkdir(parents=True)
+        (checkpoint / "custom_interface.py").write_text(INTERFACE)
+        (checkpoint / "hyperparams.yaml").write_text(
+            f"answer: {answer}\nmodules: {{}}\n"
+            "pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer\n"
+        )
+    return folder

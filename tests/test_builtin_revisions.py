@@ -35,7 +35,7 @@ STORED = Path(__file__).with_name("builtin_revisions.json")
 BUILT_INS = {
     f"{point.group.removeprefix('vpbench.')}/{point.name}": point.load()
     for point in distribution("vpbench").entry_points
-    if point.group.startswith("vpbench.")
+    if point.group.startswith("vpbench.") and point.name != "emotion2vec"  # which has never run
 }
 SUMMARY_SIZE = 8
 
@@ -49,6 +49,7 @@ WIDER_TOLERANCES = {
     "anonymizers/v-cloak": 0.005,  # Adam's first steps are nearly the signs of gradients
     "encoders/inversion": 0.01,
     "encoders/ssl": 0.01,  # standardises features that hardly vary
+    "encoders/wavlm-ecapa": 0.01,
     "encoders/whisper-stats": 0.01,
     "purifiers/aac": 0.01,  # allocates bits by thresholds
     "purifiers/mp3": 0.01,
@@ -95,7 +96,9 @@ class Speech:
     def write(self, name, speaker, audio, text=None):
         file = self.folder / f"{name}.wav"
         soundfile.write(file, audio, 16000, "FLOAT")
-        return vpbench.Utterance(name, speaker, file, text=text, seconds=len(audio) / 16000)
+        labels = {"emotion": ("sad", "happy")[int(name[-1]) % 2], "fold": "1"}
+        seconds = len(audio) / 16000
+        return vpbench.Utterance(name, speaker, file, text=text, seconds=seconds, labels=labels)
 
     def take(self, split, speakers, each, seconds):
         by_speaker = {}
@@ -189,6 +192,23 @@ def settings_of(name, inputs, whisper, folder):
             return {"tiny": {"model": whisper}}
         case "ctc-wer":
             return {"stand-in": {"model": stand_ins.save_ctc_recogniser(folder)}}
+        case "speechbrain-wer":
+            return {"stand-in": {"model": stand_ins.save_speechbrain_recogniser(folder)}}
+        case "wavlm-ecapa":
+            model = stand_ins.save_wavlm(folder, width=32)
+            options = {
+                "model": model,
+                "checkpoint": stand_ins.save_wavlm_ecapa(folder / "e", 32, 3),
+            }
+            return {"frozen": options, "tuned": options | {"train": recipe}}
+        case "emotion":
+            return {"tiny": {"model": whisper, "layers": (1,)}}
+        case "hub-emotion":
+            return {"stand-in": {"model": stand_ins.save_emotion_classifier(folder)}}
+        case "fold-emotion":
+            return {"stand-in": {"models": stand_ins.save_emotion_folds(folder, ["1"])}}
+        case "probe":
+            return {"default": encoder | {"label": "emotion"}}
         case "lazy-informed":
             return {"cosine": encoder, "normalised": encoder | {"whiten": 0.5, "snorm": 5}}
         case "semi-informed" | "gvd":
@@ -252,19 +272,27 @@ def purifier_output(plugin, inputs):
 
 def metric_output(plugin, inputs):
     summarises = type(plugin).summarise is not vpbench.UtilityMetric.summarise
-    utterances = inputs.trial if summarises else inputs.trial[:1]
+    together = type(plugin).measure_together is not vpbench.UtilityMetric.measure_together
+    utterances = inputs.trial if summarises or together else inputs.trial[:1]
     clips = [vpbench.Clip(inputs.with_noise(utterance)) for utterance in utterances]
     rows = plugin.measure_batch(clips, [vpbench.Clip(utterance) for utterance in utterances])
-    if not summarises:
+    if not (summarises or together):
         return rows[0]
     arrays = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+    if together:
+        return {"all": str(plugin.measure_together(utterances, arrays))}
     return plugin.summarise(utterances, arrays)
+
+
+def attribute_output(plugin, inputs):
+    return plugin.predict(vpbench.Clip(inputs.trial[0]))
 
 
 #: For each kind of plugin: how to get its output, and what makes a plugin of a plain function.
 KINDS = {
     "anonymizers": (anonymizer_output, functions.FunctionAnonymizer),
     "attackers": (attacker_output, None),
+    "attributes": (attribute_output, None),
     "encoders": (encoder_output, functions.FunctionEncoder),
     "purifiers": (purifier_output, functions.FunctionPurifier),
     "utility": (metric_output, functions.FunctionMetric),
@@ -276,8 +304,8 @@ def summary(value):
 
     Those of a longer array are random projections, which roughly keep the distances between arrays.
     """
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | vpbench.Prediction):
+        return str(value)
     if isinstance(value, vpbench.Ratio):
         value = astuple(value)
     values = np.ravel(value).astype(float)

@@ -11,6 +11,7 @@ from vpbench.lazy import lazy_getattr
 if TYPE_CHECKING:
     from vpbench.data.audio import AudioError, read_audio, verify_audio, write_audio
     from vpbench.data.folder import audio_files
+    from vpbench.data.labels import class_errors
     from vpbench.data.text import read_pairs
     from vpbench.files import matching_paths
     from vpbench.problems import join_names
@@ -23,6 +24,7 @@ REVISION = 1
 __all__ = [
     "AudioError",
     "audio_files",
+    "class_errors",
     "join_names",
     "matching_paths",
     "read_audio",

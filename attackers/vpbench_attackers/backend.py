@@ -1,7 +1,7 @@
 """The back end that the built-in attackers share: whitening, cosine and score normalisation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -30,11 +30,13 @@ class CosineAttacker(Attacker):
         whiten: the shrinkage of a whitening by the within-speaker covariance, or None for none.
         snorm: for adaptive symmetric normalisation (s-norm, Matejka et al. 2017), the number of
             nearest cohort utterances that each side of a trial is judged against. 0 for none.
+        normalise: whether each embedding gets length 1 before the enrolment's are averaged.
     """
 
     encoder: Encoder
     whiten: Shrinkage | None = None
     snorm: Nearest = 0
+    normalise: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.snorm == 1:
@@ -73,6 +75,8 @@ class CosineAttacker(Attacker):
 
     def score(self, enrolments: Sequence[Array], trials: Array, pairs: Array) -> Array:
         if not self.snorm:
+            if self.normalise:
+                enrolments = [unit(embeddings) for embeddings in enrolments]
             return super().score(enrolments, trials, pairs)
         models = unit(np.stack([unit(embeddings).mean(axis=0) for embeddings in enrolments]))
         trials = unit(trials)

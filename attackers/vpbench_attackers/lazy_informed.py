@@ -16,6 +16,7 @@ class LazyInformed(CosineAttacker):
     encoder: an entry of `encoders`.
     whiten: whitens by the within-speaker covariance of data.train, with this shrinkage.
     snorm: normalises each score by this many nearest utterances of data.train; 0 for none.
+    normalise: gives each embedding length 1 before the mean of the enrolment, as `snorm` does too.
     """
 
     trains_on = "original"

@@ -18,6 +18,7 @@ class SemiInformed(CosineAttacker):
     whiten: whitens by the within-speaker covariance, with this shrinkage. An encoder that cannot
         be fitted is whitened in any case.
     snorm: normalises each score by this many nearest training utterances; 0 for plain cosines.
+    normalise: gives each embedding length 1 before the mean of the enrolment, as `snorm` does too.
     """
 
     snorm: Nearest = 200

@@ -11,13 +11,13 @@ from conftest import figure
 
 RAISES = "def helper(audio):\n    return 1 / 0\n\ndef f(audio):\n    return helper(audio)\n"
 CLASS = "import vpbench\nclass f(vpbench.Anonymizer):\n    def anonymize({}):\n        return {}"
-SAMPLES = "It must return the samples alone"
+SAMPLES = "f (bad.py:1) must return the samples alone"
 MISTAKES = {
     "def f(): pass": "write `def f(audio, option=default)`",
     "def f(*, audio): pass": "write `def f(audio, option=default)`",
     "def f(rng, audio): pass": "write `def f(audio, option=default)`",
     "def f(audio, sr): pass": "'sr' is required. Give it in the protocol, or write `def f(audio",
-    "def f(audio): return audio, 16000": f"(bad.py:1) returned a tuple instead of audio. {SAMPLES}",
+    "def f(audio): return audio, 16000": f"returned a tuple instead of audio. {SAMPLES}",
     "def f(audio): return {'audio': audio}": f"a dict instead of audio. {SAMPLES}",
     "def f(audio): return audio[None]": SAMPLES,
     "def f(audio): pass": SAMPLES,

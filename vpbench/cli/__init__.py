@@ -66,7 +66,7 @@ def init(
     corpus: Annotated[Path, typer.Argument(metavar="FOLDER", help="A corpus, or its manifest.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="To write.")] = Path("protocol.yaml"),
     layout: Annotated[
-        str | None, typer.Option(help="librispeech, manifest, kaldi, lhotse or folder.")
+        str | None, typer.Option(help="librispeech, manifest, kaldi, lhotse, ravdess or folder.")
     ] = None,
     cache: Cache = None,
 ) -> None:

@@ -1,14 +1,23 @@
 """A Kaldi data directory, as the VoicePrivacy Challenge also uses."""
 
+import logging
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from vpbench.data.audio import Part
 from vpbench.data.locations import Locator
 from vpbench.data.text import ByKey, read_keyed, read_pairs, split_fields
-from vpbench.data.utterance import Listed, Utterance, parse_gender
-from vpbench.problems import Problems, SourceLocation, input_error
+from vpbench.data.utterance import Listed, Utterance, label_name, parse_gender
+from vpbench.problems import InputError, Problems, SourceLocation, input_error
+
+LABEL_FILE = re.compile(r"(utt|spk)2([\w-]+)")
+NO_LABELS = ("utt2spk", "spk2utt", "spk2gender", "utt2dur", "utt2num_frames")
+LABEL_NAMES = {"emo": "emotion"}  # as the challenge names IEMOCAP's
+
+logger = logging.getLogger("vpbench")
 
 
 def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
@@ -34,6 +43,7 @@ def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
         with problems.collect(location):
             gender_of[speaker] = parse_gender(word)
     text_of = {name: text or None for name, (text, _) in files["text"].items()}
+    label_files = _label_files(folder, speaker_of)
     listing = "segments" if files["segments"] else "wav.scp"
     found = []
     for name, (rest, location) in files[listing].items():
@@ -53,12 +63,43 @@ def read_kaldi(folder: Path, locator: Locator) -> list[Listed]:
                     text=text_of.get(name),
                     session=recording if part else None,
                     part=part,
+                    labels=_labels_of(name, speaker_of[name], label_files),
                 )
                 found.append(Listed(utterance, location))
     for name in sorted(speaker_of.keys() - files[listing].keys()):
         problems.add(f"{name!r} is not in {listing}", SourceLocation(str(folder / "utt2spk")))
     problems.raise_any()
     return found
+
+
+def _label_files(folder: Path, speaker_of: dict[str, str]) -> list[tuple[str, str, ByKey]]:
+    """Each file such as utt2accent, as "utt" or "spk", its label and its lines.
+
+    One that cannot be read is passed over with a warning, since most runs need none of them.
+    """
+    found = []
+    for file in sorted(folder.iterdir()):
+        name = LABEL_FILE.fullmatch(file.name)
+        if name and file.is_file() and file.name not in NO_LABELS:
+            side, label = name[1], label_name(name[2])
+            ids = speaker_of if side == "utt" else set(speaker_of.values())
+            try:
+                found.append((side, LABEL_NAMES.get(label, label), read_keyed(file, ids=ids)))
+            except InputError as error:
+                logger.warning("warning: the label %s is left out: %s", label, error.problems[0])
+    return found
+
+
+def _labels_of(
+    utterance: str, speaker: str, files: Sequence[tuple[str, str, ByKey]]
+) -> dict[str, str]:
+    """An utterance's own label wins over its speaker's, whose files come first."""
+    labels = {}
+    for side, label, lines in files:
+        value, _ = lines.get(utterance if side == "utt" else speaker, ("", None))
+        if value:
+            labels[label] = value
+    return labels
 
 
 def _segment(line: str) -> tuple[str, Part]:

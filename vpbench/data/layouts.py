@@ -11,7 +11,7 @@ from vpbench.data.librispeech import SPEAKER_FOLDERS
 from vpbench.data.manifest import read_manifest
 from vpbench.problems import InputError, input_error, join_names, path_suggestion
 
-LAYOUTS = ("librispeech", "manifest", "kaldi", "lhotse", "folder")
+LAYOUTS = ("librispeech", "manifest", "kaldi", "lhotse", "ravdess", "folder")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 LHOTSE_FILE = re.compile(r".*(supervisions|cuts).*\.jsonl?(\.gz)?")
 #: Names that a folder has for another reason than that it is one speaker's.
@@ -54,7 +54,7 @@ def find_layout(path: Path, layout: str | None = None) -> Reading:
         return Reading(
             layout or ("lhotse" if LHOTSE_FILE.fullmatch(path.name) else "manifest"), path
         )
-    if layout in ("folder", "librispeech"):
+    if layout in ("folder", "librispeech", "ravdess"):
         return Reading(layout, path)
     readings, passed_over = _listings(path)
     readings = [reading for reading in readings if layout in (None, reading.layout)]
@@ -80,6 +80,8 @@ def _listings(folder: Path) -> tuple[list[Reading], list[str]]:
         if _is_librispeech(root):
             readings.append(Reading("librispeech", root))
             break
+    if any(folder.glob("Actor_[0-9][0-9]/03-01-*")) or any(folder.glob("*/Actor_01/03-01-*")):
+        readings.append(Reading("ravdess", folder))
     for pattern in ("wav.scp", "*/wav.scp", "data/*/wav.scp"):
         readings += [Reading("kaldi", file.parent) for file in sorted(folder.glob(pattern))]
     files = sorted(file for file in folder.glob("[!.]*") if file.is_file())

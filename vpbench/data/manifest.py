@@ -65,6 +65,7 @@ def _utterance(row: Row, roots: Sequence[Path]) -> Utterance:
         gender=parse_gender(row.get("gender", "")),
         text=row.get("text") or None,
         session=row.get("session") or None,
+        labels=row.labels,
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from vpbench.data.audio import SUFFIXES
 from vpbench.data.rows import read_table
 from vpbench.data.text import read_lines, read_text
+from vpbench.data.utterance import label_name
 from vpbench.problems import Problems, SourceLocation, input_error, suggestion
 
 #: Each column, and the names that it goes by. Where a header has several, the first counts.
@@ -55,12 +56,18 @@ class Row(dict[str, str]):
     Attributes:
         names: what the file calls each of those columns, in lower case.
         location: the row's line.
+        labels: its other cells that are not empty, by the names of their columns.
     """
 
     def __init__(self, header: Sequence[str], cells: Sequence[str], location: SourceLocation):
         positions, self.names = _columns(tuple(header))
         self.location = location
         super().__init__({column: cells[i] for column, i in positions.items() if i < len(cells)})
+        taken = [i for column, i in positions.items() if column != "label"]
+        self.labels: dict[str, str] = {}
+        for i, (name, cell) in enumerate(zip(header, cells, strict=False)):
+            if cell and name.strip() and i not in taken:
+                self.labels.setdefault(label_name(name), cell)
 
 
 def read_rows(file: Path) -> Iterator[Row]:
@@ -76,14 +83,10 @@ def read_rows(file: Path) -> Iterator[Row]:
         yield Row(list(record), [_json_cell(value) for value in record.values()], location)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
-
-
 @lru_cache(maxsize=16)
 def _columns(header: tuple[str, ...]) -> tuple[dict[str, int], dict[str, str]]:
     """The position and the name in the header of each of our columns that it has."""
-    names = [_plain(name) for name in header]
+    names = [label_name(name) for name in header]
     chosen = {}
     for column, aliases in (COLUMNS | SPAN_COLUMNS).items():
         if name := next((alias for alias in aliases if alias in names), None):
@@ -112,7 +115,7 @@ def _table_rows(file: Path) -> Iterator[Row]:
     rows = read_table(file)
     header_line, header = next(rows, (None, []))
     location = SourceLocation(str(file), header_line)
-    if set(chain.from_iterable(COLUMNS.values())).isdisjoint(map(_plain, header)):
+    if set(chain.from_iterable(COLUMNS.values())).isdisjoint(map(label_name, header)):
         raise input_error(
             "the first line must be a header that names `path` and `speaker`", location
         )

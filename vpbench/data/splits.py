@@ -3,16 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
-from vpbench.data.utterance import Listed
+from vpbench.data.labels import missing_label, speakers_by_class
+from vpbench.data.utterance import BLANKS, Listed, class_name
 from vpbench.problems import Problems, SourceLocation, input_error, suggestion
 
 #: Words that name different splits, however alike two of them are.
 USUAL_WORDS = {"train", "trial", "test", "dev", "val", "valid", "eval", "enrol", "target", "rest"}
-#: What spreadsheets and data frames write for an empty cell.
-BLANKS = {"", "-", "?", "na", "n/a", "nan", "null", "#n/a"}
 
 
 def keep_split(
@@ -90,3 +89,19 @@ def _is_misspelt(word: str, wanted: str, is_rare: bool, least_likeness: float) -
         if wrong_letters == 1 or sorted(word) == sorted(wanted):
             return True
     return SequenceMatcher(None, word, wanted).ratio() >= least_likeness
+
+
+def keep_where(
+    listed: Sequence[Listed], where: Mapping[str, Sequence[str]], source: str
+) -> list[Listed]:
+    """Keeps the utterances that have one of the wanted classes under each label."""
+    utterances = [item.utterance for item in listed]
+    for label, wanted in where.items():
+        if error := missing_label(utterances, label, source):
+            raise input_error(error)
+        present, classes = speakers_by_class(utterances, label), set(map(class_name, wanted))
+        for name in wanted:
+            if class_name(name) not in present:
+                raise input_error(f"{source} has no {label} {name!r}.{suggestion(name, present)}")
+        listed = [item for item in listed if item.utterance.label(label) in classes]
+    return list(listed)

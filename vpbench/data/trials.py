@@ -13,6 +13,8 @@ from vpbench.keys import Keyed
 from vpbench.problems import input_error, join_names
 
 RULES = ("same-gender", "all")
+#: The rule of a set that has only `trial` utterances, on which utility is measured.
+NO_TRIALS = "none"
 MOST_TRIALS = 20_000_000
 
 
@@ -58,8 +60,8 @@ class Trials(Keyed):
 
     def pairs(self) -> NDArray[np.int64]:
         """A row for each trial: an index into `models`, and one into `trial`."""
-        if self.listed:
-            return np.array(self.listed, dtype=np.int64)
+        if self.listed or not self.enrol:
+            return np.array(self.listed, dtype=np.int64).reshape(-1, 2)
         enrolled = np.array([str(gender) for gender in genders(self.enrol).values()])
         tried = np.array([str(utterance.gender) for utterance in self.trial])
         return np.argwhere((enrolled[:, None] == tried) | (self.rule == "all"))
@@ -71,6 +73,11 @@ class Trials(Keyed):
         true_speaker = np.array([index.get(utterance.speaker, -1) for utterance in self.trial])
         enrolled, tried = self.pairs().T
         return np.asarray(true_speaker[tried] == claimed[enrolled])
+
+    def largest_gallery(self) -> int:
+        """The most enrolled speakers that the utterance of every target trial is compared with."""
+        tried = self.pairs()[:, 1]
+        return int(np.bincount(tried)[tried[self.is_target()]].min())
 
     def groups(self) -> dict[str, NDArray[np.bool_]]:
         """Masks for the trials "all", "f" and "m", if they have targets and non-targets."""

@@ -1,7 +1,10 @@
 """The utterance, which is the unit of every corpus, and its speaker's gender."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from vpbench.data.audio import Part
@@ -13,6 +16,9 @@ GENDERS = {
     **dict.fromkeys(("", "-", "na", "n/a", "unknown", "other", "do_not_wish_to_say")),
     **dict.fromkeys(("non-binary", "intersex", "transgender")),
 }
+#: What spreadsheets and data frames write for an empty cell.
+BLANKS = {"", "-", "?", "na", "n/a", "nan", "null", "#n/a"}
+OWN_LABELS = ("gender", "speaker", "session")
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Utterance:
         sha256: a hash of the file's content, and of `part` if that is set.
         part: the segment of the file (`start` and `end` in seconds, and `channels`), or None for
             the whole file.
+        labels: the manifest's other columns and Kaldi's other utt2* and spk2* files, by their
+            names in lower case. Empty values are left out.
     """
 
     id: str
@@ -42,6 +50,17 @@ class Utterance:
     seconds: float = 0.0
     sha256: str = ""
     part: Part | None = field(default=None, compare=False, repr=False)
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def label(self, name: str) -> str | None:
+        """Returns its class under a label, in lower case, or None if that is unknown.
+
+        Args:
+            name: one of `labels`, or "gender", "speaker" or "session".
+        """
+        name = label_name(name)
+        value = getattr(self, name) if name in OWN_LABELS else self.labels.get(name)
+        return class_name(value) if value else None
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,19 @@ class Listed:
     location: SourceLocation | None = None
     split: str | None = None
     span: Span | None = None
+
+
+@lru_cache(maxsize=1024)
+def label_name(written: str) -> str:
+    """The name of a column or a label, whatever its case and spacing."""
+    return re.sub(r"[\s-]+", "_", written.strip().lower())
+
+
+@lru_cache(maxsize=4096)
+def class_name(value: str) -> str | None:
+    """One name for all the ways to type a value, or None for what stands for an empty cell."""
+    name = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    return None if name in BLANKS else re.sub(r"^(\d+)\.0$", r"\1", name)  # as pandas writes 1
 
 
 def parse_gender(word: str) -> str | None:

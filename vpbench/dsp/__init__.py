@@ -9,6 +9,7 @@ from vpbench.lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from vpbench.dsp.calibration import calibrated_llrs
+    from vpbench.dsp.classifier import LinearClassifier
     from vpbench.dsp.spectra import (
         FFT,
         at_standard_level,
@@ -28,6 +29,7 @@ REVISION = 1
 
 __all__ = [
     "FFT",
+    "LinearClassifier",
     "Whitening",
     "at_standard_level",
     "calibrated_llrs",

@@ -10,12 +10,14 @@ import numpy as np
 
 from vpbench.arrays import Array
 from vpbench.csvfile import csv_text
+from vpbench.data.score_files import read_scores
 from vpbench.engine.graph import Graph
 from vpbench.engine.task import Output
 from vpbench.export.provenance import describe
 from vpbench.files import read_json
+from vpbench.metrics.privacy.exposure import worst_speaker
 from vpbench.pipeline.execute import Execution
-from vpbench.pipeline.plan.system_plan import SystemPlan
+from vpbench.pipeline.plan.system_plan import Plan, SystemPlan
 from vpbench.pipeline.tasks.attack import ESTIMATES, READS
 from vpbench.pipeline.tasks.fit import LOG
 from vpbench.ranking.selection import verdict_interval
@@ -58,9 +60,12 @@ def gather(execution: Execution) -> Gathered:
             _add_fit(run, system, plan.fit, plan.exports)
         audio = {name: each for name, each in plan.audio.items() if execution.succeeded(each)}
         real_time_factor = _add_audio(run, system, audio)
-        for names, output in (*plan.attacks.items(), *plan.pooled_attacks):
+        for names, output in (*plan.attacks.items(), *plan.breakdowns):
             if execution.succeeded(output):
                 _add_attack(run, system, *names, output)
+        for (dataset, entry), output in plan.attributes.items():
+            if execution.succeeded(output):
+                _add_attribute(run, system, dataset, entry, output)
         for attacker, output in plan.validation.items():
             if execution.succeeded(output):
                 _add_training(run, system, attacker, plan.training[attacker], output)
@@ -71,6 +76,7 @@ def gather(execution: Execution) -> Gathered:
             rtf = real_time_factor if stage == "anonymize" else None
             timings.append((system, stage, tasks, round(seconds, 2), rtf, execution.device))
     _add_verdict_intervals(run)
+    _add_worst_speakers(run, execution.plan)
     for name, utterances in execution.plan.setup.corpus.lists.items():
         run.files[f"{LISTS}/{name}.txt"] = "".join(f"{each.id}\n" for each in utterances)
     header = ("system", "stage", "tasks", "seconds", "rtf", "device")
@@ -93,11 +99,31 @@ def _add_verdict_intervals(run: Gathered) -> None:
     for dataset in run.metadata.evals:
         results = DatasetResults(run.metadata, run.figures, dataset)
         for system, metadata in run.metadata.systems.items():
-            for group in (results.group, *results.pool_groups().values()):
+            for group in (results.group, *results.pool_groups().values(), *results.label_groups()):
                 if ends := verdict_interval(results.attacks(system, group=group), run.resamples):
                     low, high = ends
                     by_group = metadata.intervals.setdefault(dataset, {})
                     by_group[group] = (round(low, 4), round(high, 4))
+
+
+def _add_worst_speakers(run: Gathered, plan: Plan) -> None:
+    for dataset in run.metadata.evals if plan.setup.group_by else ():
+        results = DatasetResults(run.metadata, run.figures, dataset)
+        for system, metadata in run.metadata.systems.items():
+            if attack := results.strongest(system):
+                summary = plan.systems[system].attacks[dataset, attack.attacker, attack.condition]
+                trials = plan.setup.corpus.evals[dataset]
+                scores = [read_scores(file).values for file in summary.folder.glob("*.csv")]
+                if worst := worst_speaker(trials, scores):
+                    metadata.worst_speakers[dataset] = worst
+
+
+def _add_attribute(run: Gathered, system: str, dataset: str, entry: str, output: Output) -> None:
+    for metric, estimates in read_json(output.folder / ESTIMATES).items():
+        _add_rows(run, (system, dataset, entry, metric), estimates)
+    run.files[path_of("utterances", system, dataset, "inferred", entry)] = (
+        output.folder / "table.csv"
+    )
 
 
 def _add_audio(run: Gathered, system: str, outputs: Mapping[str, Output]) -> float | None:

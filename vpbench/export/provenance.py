@@ -7,7 +7,8 @@ from importlib import metadata
 import numpy as np
 
 import vpbench
-from vpbench.data.trials import Trials
+from vpbench.data.labels import labels_hash
+from vpbench.data.trials import NO_TRIALS, Trials
 from vpbench.data.utterance import Utterance, genders
 from vpbench.keys import digest
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
@@ -50,9 +51,22 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
         overlaps=list(corpus.overlaps),
         encoders={name: _plugin(config) for name, config in setup.encoders.items()},
         attackers={name: _attacker(setup, config) for name, config in setup.attackers.items()},
+        attributes={name: _plugin(config) for name, config in setup.attributes.items()},
+        labels=_labels(setup),
+        outputs={
+            k: v for each in setup.utility.values() for k, v in each.capabilities.outputs.items()
+        },
         utility={name: _plugin(config) for name, config in setup.utility.items()},
         systems={name: _system(setup, name) for name in (CONTROL, *setup.systems)},
     )
+
+
+def _labels(setup: Setup) -> dict[str, str]:
+    names = set(setup.group_by)
+    for config in (*setup.attributes.values(), *setup.utility.values()):
+        names.update(config.capabilities.needs_labels)
+    tried = [utterance for trials in setup.corpus.evals.values() for utterance in trials.trial]
+    return {name: labels_hash(tried, [name]) for name in sorted(names)}
 
 
 def _plugin(config: PluginConfig) -> PluginMetadata:
@@ -177,5 +191,5 @@ def _eval(trials: Trials) -> EvalMetadata:
         nontarget_trials=int((~is_target).sum()),
         on_both_sides=_on_both_sides(trials),
         hash=trials.key,
-        across_genders=0 if trials.rule == "same-gender" else _across_genders(trials),
+        across_genders=0 if trials.rule in ("same-gender", NO_TRIALS) else _across_genders(trials),
     )

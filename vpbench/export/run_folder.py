@@ -14,7 +14,7 @@ from vpbench.protocol.schema import CONTROL, ChallengeSummary
 from vpbench.ranking.flags import dataset_flags, system_flags
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.results import Format, Results
-from vpbench.report.tables.challenge import summary_text
+from vpbench.report.tables.challenge import submission_archive, summary_text
 from vpbench.run_folder.metadata import RunMetadata
 from vpbench.run_folder.paths import file_name
 from vpbench.run_folder.reading import read_metadata, run_in
@@ -114,16 +114,21 @@ def _table_files(results: Results) -> dict[str, str]:
     return files
 
 
-def _challenge_files(datasets: list[DatasetResults], metadata: RunMetadata) -> dict[str, str]:
+def _challenge_files(
+    datasets: list[DatasetResults], metadata: RunMetadata
+) -> dict[str, str | bytes]:
     """Returns the VoicePrivacy Challenge's summary of each system, if the protocol asks for it."""
     attackers = metadata.protocol.get("challenge_summary")
     if not attackers or metadata.limit:
         return {}
-    files = {}
+    settings = ChallengeSummary(**attackers)
+    files: dict[str, str | bytes] = {}
     for name, system in metadata.systems.items():
         if name != CONTROL and not system.failures:
-            text = summary_text(datasets, ChallengeSummary(**attackers), name)
-            files[f"challenge/result_for_rank_{file_name(name)}"] = text
+            suffix = f"_{file_name(name)}"
+            files[f"challenge/result_for_rank{suffix}"] = summary_text(datasets, settings, name)
+            archive = submission_archive(datasets, settings, name, suffix)
+            files[f"challenge/result_for_submission{suffix}.zip"] = archive
     return files
 
 

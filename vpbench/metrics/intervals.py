@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance, genders
@@ -15,6 +16,9 @@ from vpbench.metrics.privacy.eer import Reals, Thresholds
 RESAMPLES = 1000
 #: A group with fewer speakers gets no interval.
 FEWEST_SPEAKERS = 3
+
+#: Which trials or utterances belong to each group, by its name.
+Masks = Mapping[str, NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class _Resampled:
+class Resampled:
     """A metric on one group of `n` trials or utterances, under each row of `speaker_counts`."""
 
     values: Reals
@@ -68,12 +72,15 @@ def speaker_counts(gender_of: Mapping[str, str | None]) -> Reals:
     return counts
 
 
-def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
+def eer_estimates(
+    trials: Trials, runs: Sequence[Reals], masks: Masks | None = None
+) -> list[Estimate]:
     """Returns the equal error rate (EER) in percent, for each group of trials.
 
     Args:
         trials: the comparisons that were scored.
         runs: for each of the attacker's seeds, a score for every trial. Their EERs are averaged.
+        masks: the groups of trials, if not all and each gender's.
     """
     gender_of = genders(trials.enrol + trials.trial)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
@@ -83,7 +90,7 @@ def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
     counts = speaker_counts(gender_of)
 
     groups = {}
-    for group, mask in trials.groups().items():
+    for group, mask in (trials.groups() if masks is None else masks).items():
         enrol, trial, target = enrol_speakers[mask], trial_speakers[mask], is_target[mask]
         by_seed = [Thresholds(scores[mask], target) for scores in runs]
         eers = []
@@ -92,16 +99,19 @@ def eer_estimates(trials: Trials, runs: Sequence[Reals]) -> list[Estimate]:
             weights = np.where(target, drawn[enrol], drawn[enrol] * drawn[trial])
             eers.append([thresholds.eer(weights) for thresholds in by_seed])
         values = 100 * np.array(eers).mean(axis=1)
-        groups[group] = _Resampled(values, int(mask.sum()), len(set(enrol[target])))
-    return _estimates(groups)
+        groups[group] = Resampled(values, int(mask.sum()), len(set(enrol[target])))
+    return estimates(groups)
 
 
-def ratio_estimates(utterances: Sequence[Utterance], shares: Reals) -> list[Estimate]:
+def ratio_estimates(
+    utterances: Sequence[Utterance], shares: Reals, more_groups: Masks | None = None
+) -> list[Estimate]:
     """Returns sum(count) / sum(total), as for a word error rate, for each group of speakers.
 
     Args:
         utterances: those that were measured.
         shares: a row (count, total) for each utterance, with NaN where it has no value.
+        more_groups: of the utterances, beyond all and each gender's.
     """
     gender_of = genders(utterances)
     index = {speaker: i for i, speaker in enumerate(gender_of)}
@@ -109,31 +119,39 @@ def ratio_estimates(utterances: Sequence[Utterance], shares: Reals) -> list[Esti
     counts = speaker_counts(gender_of)
     measured = ~np.isnan(shares[:, 0])
     groups = {}
-    for group in ("all", "f", "m"):
-        mask = measured & [group in ("all", utterance.gender) for utterance in utterances]
+    for group, members in (gender_masks(utterances) | dict(more_groups or {})).items():
+        mask = measured & members
         count = counts @ np.bincount(speakers[mask], shares[mask, 0], len(index))
         total = counts @ np.bincount(speakers[mask], shares[mask, 1], len(index))
         if total[0]:
             values = count / np.where(total == 0, np.nan, total)
-            groups[group] = _Resampled(values, int(mask.sum()), len(set(speakers[mask])))
-    return _estimates(groups)
+            groups[group] = Resampled(values, int(mask.sum()), len(set(speakers[mask])))
+    return estimates(groups)
 
 
-def _estimates(groups: dict[str, _Resampled]) -> list[Estimate]:
+def gender_masks(utterances: Sequence[Utterance]) -> dict[str, NDArray[np.bool_]]:
+    """Returns the groups "all", "f" and "m" of some utterances."""
+    masks = {}
+    for group in ("all", "f", "m"):
+        masks[group] = np.array([group in ("all", utterance.gender) for utterance in utterances])
+    return masks
+
+
+def estimates(groups: dict[str, Resampled]) -> list[Estimate]:
     """Returns an estimate for each group, and for the mean of the genders if both are there."""
     if "f" in groups and "m" in groups:
         female, male = groups["f"], groups["m"]
-        groups["mean"] = _Resampled(
+        groups["mean"] = Resampled(
             values=(female.values + male.values) / 2,
             n=female.n + male.n,
             speakers=min(female.speakers, male.speakers),
         )
-    estimates = []
+    found = []
     for group, resampled in groups.items():
         estimate = Estimate(group, float(resampled.values[0]), None, None, resampled.n)
         if resampled.speakers >= FEWEST_SPEAKERS:
             resamples = resampled.values[1:]
             low, high = interval(resamples)
             estimate = replace(estimate, low=low, high=high, resamples=resamples.round(5).tolist())
-        estimates.append(estimate)
-    return estimates
+        found.append(estimate)
+    return found

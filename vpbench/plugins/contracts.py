@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -33,12 +34,15 @@ class Plugin:
             the same code, apart from comments and docstrings. Subclasses do not inherit it.
         uses_gpu: whether it gets a GPU where the run has one. With None, it gets one if its code
             imports torch.
+        needs_labels: the labels of the utterances that it reads, such as "emotion". The runner
+            reports one that is missing before any work, and recomputes it when one changes.
         device: "cpu" or a CUDA device. The runner sets it after construction.
     """
 
     variant: str = ""
     revision: ClassVar[int | None] = None
     uses_gpu: bool | None = None
+    needs_labels: Sequence[str] = ()
     device: str = "cpu"
 
     def check(self, data: Data) -> Sequence[str]:
@@ -264,10 +268,10 @@ class Attacker(Fittable):
             do. Its result is shown beside the ranking, and is no part of it.
         analyses: computed ahead for all the speech that it hears, and shared with other attackers.
         knows: the fields of an evaluation clip that it is given beyond the audio, from "id",
-            "speaker", "gender", "text", "session", "seconds", "path" and "target". The report
-            names them. With (), the id is opaque, `seconds` is that of the audio that it hears, and
-            the rest is blank. With None, it also sees the id, gender, text and session, `path` is
-            the file that it hears, and the report flags it if it reads any but `seconds`.
+            "speaker", "gender", "text", "session", "seconds", "path", "labels" and "target". The
+            report names them. With (), the id is opaque, `seconds` is that of the audio that it
+            hears, and the rest is blank. With None, it also sees the id, gender, text and session,
+            `path` is the file that it hears, and the report flags it if it reads any but `seconds`.
     """
 
     trains_on: ClassVar[Literal["original", "anonymized"]] = "anonymized"
@@ -319,6 +323,27 @@ class Fusion(Plugin):
             is_target: for each row of `held_out`, whether both sides are the same speaker.
         """
         raise NotImplementedError(f"{type(self).__name__} must define combine")
+
+
+class AttributeAttacker(Fittable):
+    """An attacker that infers a label, such as gender, from an anonymized utterance.
+
+    Define `predict`. If it defines `fit`, it is fitted on each system's training speech, and its
+    encoders arrive unfitted. It is scored by unweighted average recall, outside the ranking.
+
+    Attributes:
+        label: what it infers, as `Utterance.label` takes it.
+    """
+
+    label: str
+
+    def predict(self, clip: Clip) -> Mapping[str, float]:
+        """Returns a score for each class. The highest is its answer.
+
+        Args:
+            clip: a trial utterance, with nothing but its audio.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define predict")
 
 
 class Purifier(Fittable):
@@ -374,9 +399,40 @@ class Missing:
     reason: str
 
 
+@dataclass(frozen=True)
+class Prediction:
+    """A classifier's answer for one utterance. The metric is the unweighted average recall.
+
+    Attributes:
+        true: the utterance's class, or None to leave it out.
+        predicted: the classifier's.
+        by_speaker: whether the metric is taken for each speaker, and then averaged.
+    """
+
+    true: str | None
+    predicted: str
+    by_speaker: bool = False
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How reports show one of a utility metric's values.
+
+    Attributes:
+        name: the heading of its column.
+        higher_is_better: which way is better for the anonymizer, or None if neither is.
+        decimals: the decimal places to print.
+    """
+
+    name: str
+    higher_is_better: bool | None = None
+    decimals: int = 2
+
+
 #: What a utility metric returns for one utterance, by name. Numbers are averaged over utterances.
-#: Strings are only kept, in the per-utterance table. Arrays go to `summarise`.
-Measures = Mapping[str, float | Ratio | Missing | str | Array]
+#: Strings are only kept, in the per-utterance table. Arrays go to `measure_together` if the
+#: class defines that, and else to `summarise`.
+Measures = Mapping[str, float | Ratio | Prediction | Missing | str | Array]
 
 
 class UtilityMetric(Fittable):
@@ -386,9 +442,11 @@ class UtilityMetric(Fittable):
 
     Attributes:
         batch_size: the most clips that `measure_batch` gets at once.
+        outputs: how to show each of its values, by the name that `measure` gives it.
     """
 
     batch_size: int = 1
+    outputs: Mapping[str, Metric] = MappingProxyType({})
 
     @property
     def learns(self) -> bool:
@@ -412,6 +470,19 @@ class UtilityMetric(Fittable):
             originals: the same utterances before anonymization.
         """
         return [self.measure(*pair) for pair in zip(clips, originals, strict=True)]
+
+    def measure_together(
+        self, utterances: Sequence[Utterance], arrays: Mapping[str, Array]
+    ) -> Sequence[Measures]:
+        """Returns each utterance's values, where those need the whole set, as in cross-validation.
+
+        Unlike those of `summarise`, they get intervals.
+
+        Args:
+            utterances: all the trial utterances of an evaluation set.
+            arrays: each array of `measure`, stacked with a row for each utterance.
+        """
+        raise NotImplementedError
 
     def summarise(
         self, utterances: Sequence[Utterance], arrays: Mapping[str, Array]

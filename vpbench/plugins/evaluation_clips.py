@@ -20,7 +20,7 @@ from vpbench.plugins.inputs import Clip
 from vpbench.problems import suggestion
 
 #: What `knows` may name. All but the last are fields of the utterance.
-FIELDS = ("id", "speaker", "gender", "text", "session", "seconds", "path", "target")
+FIELDS = ("id", "speaker", "gender", "text", "session", "seconds", "path", "labels", "target")
 #: What a plugin without `knows` still sees, since an honest one may have a use for it.
 SHOWN_IF_UNDECLARED = ("id", "gender", "text", "session")
 

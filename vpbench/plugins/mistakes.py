@@ -13,7 +13,16 @@ from vpbench.plugins.source import CORE, STANDARD_LIBRARY, is_installed, is_own_
 from vpbench.problems import SourceLocation
 
 #: The methods that the runner calls on every plugin that has them.
-ALWAYS_CALLED = ("check", "files", "anonymize_batch", "embed", "score", "combine", "purify")
+ALWAYS_CALLED = (
+    "check",
+    "files",
+    "anonymize_batch",
+    "embed",
+    "score",
+    "combine",
+    "purify",
+    "predict",
+)
 
 
 def failing_line(error: BaseException) -> SourceLocation | None:

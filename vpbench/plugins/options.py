@@ -13,7 +13,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
-from vpbench.plugins.contracts import Anonymizer, Attacker, Encoder, Fusion, Purifier, UtilityMetric
+from vpbench.plugins.contracts import (
+    Anonymizer,
+    Attacker,
+    AttributeAttacker,
+    Encoder,
+    Fusion,
+    Purifier,
+    UtilityMetric,
+)
 from vpbench.plugins.functions import Wrapper, name_of
 from vpbench.plugins.registry import KINDS
 from vpbench.problems import input_error
@@ -102,6 +110,7 @@ RUNNER_KEYS: dict[type, tuple[str, ...]] = {
     object: ("timeout",),
     Attacker: ("purify", "repeats", "copies", "enrol_copies", "train_systems"),
     Fusion: ("repeats", "attackers", "folds"),
+    AttributeAttacker: ("datasets", "copies"),
     UtilityMetric: ("datasets",),
 }
 CONVERTER_KEYS = ("targets", "level")

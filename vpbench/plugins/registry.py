@@ -46,6 +46,9 @@ KINDS = {
         "anonymizers", (contracts.Anonymizer,), functions.FunctionAnonymizer, AUDIO, 100
     ),
     "attacker": Kind("attackers", (contracts.Attacker, contracts.Fusion), None, VECTOR),
+    "attribute attacker": Kind(
+        "attributes", (contracts.AttributeAttacker,), None, "a mapping of each class to its score"
+    ),
     "encoder": Kind("encoders", (contracts.Encoder,), functions.FunctionEncoder, VECTOR),
     "purifier": Kind("purifiers", (contracts.Purifier,), functions.FunctionPurifier, AUDIO, 100),
     "utility metric": Kind(

@@ -13,6 +13,8 @@ from vpbench.problems import SourceLocation, input_error
 LOOKS_FOR_CODE = re.compile(
     rb"sys\.path|addsitedir|import_module|__import__|spec_from_file_location|hub\.load\("
 )
+# The last is in the file of a pickled plugin, whose own code cannot be seen there.
+NAMES_LABELS = re.compile(rb"\.labels\b|\.label\(|[\"']labels[\"']|load_object")
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,13 @@ class Syntax:
         imports: the number of leading dots and the dotted name of each thing that it imports.
             `vpbench.NeuralEncoder` after a plain `import vpbench` counts as an import too.
         looks_for_code: whether it may import more than that, as after `sys.path.insert`.
+        names_labels: whether it may read the labels of an utterance.
     """
 
     hash: str
     imports: tuple[tuple[int, str], ...] = ()
     looks_for_code: bool = False
+    names_labels: bool = False
 
 
 def read_syntax(file: Path) -> Syntax:
@@ -52,7 +56,8 @@ def syntax_of(file: str, code: bytes) -> Syntax:
         level = statement.level if isinstance(statement, ast.ImportFrom) else 0
         imports += [(level, _full_name(statement, alias)) for alias in statement.names]
     imports += [(0, name) for name in _attributes_of_vpbench(tree, statements)]
-    return Syntax(_tree_hash(tree), tuple(imports), bool(LOOKS_FOR_CODE.search(code)))
+    hints = (bool(pattern.search(code)) for pattern in (LOOKS_FOR_CODE, NAMES_LABELS))
+    return Syntax(_tree_hash(tree), tuple(imports), *hints)
 
 
 def _tree_hash(tree: ast.AST) -> str:

@@ -9,7 +9,7 @@ from vpbench.data.pooled_trials import PooledTrials, pool_trials
 from vpbench.data.speaker_split import SplitSizes, split_corpus
 from vpbench.data.speakers import known_genders, with_gender
 from vpbench.data.trial_lists import read_trials
-from vpbench.data.trials import RULES, Trials, generate_trials
+from vpbench.data.trials import NO_TRIALS, RULES, Trials, generate_trials
 from vpbench.data.utterance import Utterance, genders
 from vpbench.plugins.validation import Keys
 from vpbench.problems import InputError, Problems, input_error, join_names, suggestion
@@ -27,7 +27,8 @@ class Corpus:
 
     `overlaps` describes each sharing of speakers that `allow_overlap` let through. `pools` has each
     evaluation set's trials with several utterances. `lists` has the parts that `data.corpus` was
-    split into, by the names of their files. `limit` is that of --limit, or 0.
+    split into, by the names of their files. `galleries` has each set's sizes of gallery.
+    `limit` is that of --limit, or 0.
     """
 
     train: Utterances = ()
@@ -37,6 +38,7 @@ class Corpus:
     overlaps: Sequence[str] = ()
     pools: Mapping[str, Sequence[PooledTrials]] = field(default_factory=dict)
     lists: Mapping[str, Utterances] = field(default_factory=dict)
+    galleries: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     limit: int = 0
 
 
@@ -58,22 +60,24 @@ def load_corpus(
     for name in ("train", "fit", "targets"):
         if name in parts and getattr(section, name) is not None:
             sets[name] = load_source(document, ("data", name), cache, problems).utterances
-    evals, pools = {}, {}
+    evals, pools, galleries = {}, {}, {}
     if "eval" in parts:
         if lists:
             with problems.collect(document.location("data", "corpus")):
                 rule = _usual_rule(lists["enrol"] + lists["trial"])
                 evals[SPLIT_SET] = generate_trials(lists["enrol"], lists["trial"], rule)
         for name in section.eval:
-            trials, sizes = _load_trials(document, name, cache, problems)
+            trials, entry = _load_trials(document, name, cache, problems)
             if trials is None:
                 continue
             evals[name] = trials
             with problems.collect(document.location("data", "eval", name, "pool")):
-                pools[name] = [pool_trials(trials, size) for size in sorted(set(sizes))]
+                pools[name] = [pool_trials(trials, size) for size in sorted(set(entry.pool))]
+            with problems.collect(document.location("data", "eval", name, "gallery")):
+                galleries[name] = _gallery_sizes(trials, entry.gallery)
     train = sets.get("train", ())
     fit, targets = sets.get("fit", train), sets.get("targets", ())
-    corpus = Corpus(train, fit, targets, evals, pools=pools, lists=lists)
+    corpus = Corpus(train, fit, targets, evals, pools=pools, lists=lists, galleries=galleries)
     overlaps = _overlaps(corpus)
     if not section.allow_overlap:
         advice = "Use other speakers, or set data.allow_overlap to run with a flag"
@@ -109,21 +113,29 @@ def _split(
 
 def _load_trials(
     document: Document, name: str, cache: Path, problems: Problems
-) -> tuple[Trials | None, list[int]]:
-    """An evaluation set's trials, or None if they have errors, and its `pool`."""
+) -> tuple[Trials | None, EvalSection]:
+    """An evaluation set's trials, or None if they have errors, and its keys."""
     keys = ("data", "eval", name)
     problems_before = len(problems)
     if error := name_error(name):
         problems.add(error, document.location(*keys))
     section = parse(EvalSection, document, keys, problems)
-    absent = [side for side in ("enrol", "trial") if getattr(section, side) is None]
+    is_utility_only = section.trials == NO_TRIALS and section.enrol is None
+    sides = ["trial"] if is_utility_only else ["enrol", "trial"]
+    absent = [side for side in sides if getattr(section, side) is None]
     if absent and len(problems) == problems_before:
-        problems.add(f"{name!r} needs `{'` and `'.join(absent)}`", document.location(*keys))
+        advice = f", or `trials: {NO_TRIALS}` for utility alone" if absent == ["enrol"] else ""
+        problems.add(f"{name!r} needs `{'` and `'.join(absent)}`{advice}", document.location(*keys))
     enrol = trial = LoadedSource()
     if section.enrol is not None:
         enrol = load_source(document, (*keys, "enrol"), cache, problems)
     if section.trial is not None:
         trial = load_source(document, (*keys, "trial"), cache, problems)
+    if is_utility_only:
+        if section.pool or section.gallery:
+            problems.add("`pool` and `gallery` need trials", document.location(*keys))
+            return None, section
+        return (Trials((), trial.utterances, NO_TRIALS) if trial.utterances else None), section
     with problems.collect(document.location(*keys, "trials")):
         written = section.trials or trial.trial_lists or None
         gender_of = known_genders((*enrol.utterances, *trial.utterances))
@@ -131,12 +143,23 @@ def _load_trials(
         tried = tuple(with_gender(utterance, gender_of) for utterance in trial.utterances)
         rule = _trial_rule(written, enrolled + tried, document, (*keys, "trials"))
         if not (enrolled and tried):
-            return None, []
+            return None, section
         _require_one_gender_each(enrolled, tried)
         if isinstance(rule, list):
-            return read_trials(enrolled, tried, *rule), section.pool
-        return generate_trials(enrolled, tried, rule), section.pool
-    return None, []
+            return read_trials(enrolled, tried, *rule), section
+        return generate_trials(enrolled, tried, rule), section
+    return None, section
+
+
+def _gallery_sizes(trials: Trials, sizes: Sequence[int]) -> tuple[int, ...]:
+    if sizes and trials.rule == "pairs":
+        raise input_error("a gallery needs trials whose enrolled side is speakers")
+    if sizes and max(sizes) > (largest := trials.largest_gallery()):
+        raise input_error(
+            f"some trial utterances meet only {largest} enrolled speakers, "
+            f"so there is no gallery of {max(sizes)}"
+        )
+    return tuple(sorted(set(sizes)))
 
 
 def _trial_rule(

@@ -16,8 +16,8 @@ from vpbench.protocol.yaml_text import check_version, parse_yaml
 
 VERSION = 1
 MOST_EXTENDS = 20
-SECTIONS = ("encoders", "anonymizers", "attackers", "utility")
-SOURCE_KINDS = {"librispeech", "manifest", "folder", "kaldi", "lhotse"}
+SECTIONS = ("encoders", "anonymizers", "attackers", "attributes", "utility")
+SOURCE_KINDS = {"librispeech", "manifest", "folder", "kaldi", "lhotse", "ravdess"}
 
 
 def bundled_protocols() -> dict[str, Path]:

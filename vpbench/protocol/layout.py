@@ -38,7 +38,7 @@ ATTACK_METRICS = (*SCORE_METRICS, *TRAINING_FIGURES, *SKILLS)
 PRIVACY = "privacy_eer"
 LEADERBOARD_ONLY = ("ranked_as", *(f"{kind}_{eer}" for kind in ("lazy", "trained") for eer in EERS))
 
-PoolGroup = Annotated[str, Field(pattern=r"^pool-[0-9]+$")]
+OtherGroup = Annotated[str, Field(pattern=r"^(pool-[0-9]+|.+=.+)$")]
 Names = Annotated[list[str], Field(min_length=1)]
 
 
@@ -60,7 +60,7 @@ class Selector(Strict):
     dataset: str | None = None
     attacker: str | Names | None = None
     metric: str | Names | None = None
-    group: Literal["all", "f", "m", "mean"] | PoolGroup | None = None
+    group: Literal["all", "f", "m", "mean"] | OtherGroup | None = None
     minus: Minus | None = None
 
     def over(self, other: "Selector") -> "Selector":

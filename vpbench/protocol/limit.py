@@ -36,12 +36,18 @@ def limited(corpus: Corpus, limit: int, named_targets: Collection[str]) -> Corpu
         targets=_fewer_targets(corpus.targets, named_targets),
         evals=evals,
         pools=dict(pools),
+        galleries={},
         limit=limit,
     )
 
 
 def _fewer_trials(trials: Trials, limit: int) -> Trials:
     """Starts from one trial of each kind, and adds target trials, speaker by speaker in turns."""
+    if not trials.enrol:
+        by_speaker = [
+            own for group in _by_gender_and_speaker(trials.trial).values() for own in group
+        ]
+        return replace(trials, trial=_in_order(in_turns(by_speaker)[:limit]))
     pairs, is_target = trials.pairs(), trials.is_target()
     by_model = defaultdict(list)
     for model, tried in pairs[is_target].tolist():

@@ -63,6 +63,7 @@ class ChallengeSummary(Strict):
 
     original: str
     anonymized: str
+    year: Literal[2024, 2026] = 2024
 
 
 class Protocol(Strict):
@@ -78,7 +79,9 @@ class Protocol(Strict):
     encoders: Section = {}
     anonymizers: Section = {}
     attackers: Section = {}
+    attributes: Section = {}
     utility: Section = {}
+    group_by: Annotated[list[str], Field(max_length=20)] = []
     ranking: Ranking = Ranking()
     tables: Section = {}
     challenge_summary: ChallengeSummary | None = None
@@ -115,20 +118,23 @@ class EvalSection(Strict):
     trial: Section | None = None
     trials: str | Paths | None = None
     pool: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
+    gallery: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
     optional: bool = False
 
 
 class Source(Strict):
-    """Where some utterances are listed (one of the first five keys), and which to keep."""
+    """Where some utterances are listed (one of the first six keys), and which to keep."""
 
     librispeech: str | None = None
     manifest: str | None = None
     folder: str | None = None
     kaldi: str | Paths | None = None
     lhotse: str | Paths | None = None
+    ravdess: str | None = None
     audio: str | None = None
     only: str | None = None
     split: str | None = None
+    where: dict[str, Annotated[list[str | int], Field(min_length=1)]] = {}
     transcripts: str | None = None
     skip: Annotated[int, Field(ge=0)] = 0
     first: Annotated[int, Field(ge=1)] | None = None

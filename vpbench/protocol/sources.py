@@ -13,8 +13,9 @@ from vpbench.data.librispeech import read_librispeech
 from vpbench.data.locations import Locator
 from vpbench.data.manifest import read_manifest
 from vpbench.data.moved_audio import with_audio_in
+from vpbench.data.ravdess import read_ravdess
 from vpbench.data.speakers import with_known_genders, with_readers_as_speakers
-from vpbench.data.splits import check_splits, keep_split
+from vpbench.data.splits import check_splits, keep_split, keep_where
 from vpbench.data.transcripts import with_transcripts
 from vpbench.data.utterance import Listed, Utterance
 from vpbench.plugins.validation import Keys
@@ -28,6 +29,7 @@ READERS: dict[str, Callable[[Path, Collection[str] | None, Locator], list[Listed
     "manifest": lambda path, only, locator: read_manifest(path, *locator.roots),
     "lhotse": lambda path, only, locator: read_lhotse(path, locator),
     "folder": lambda path, only, locator: read_folder(path),
+    "ravdess": lambda path, only, locator: read_ravdess(path),
 }
 
 
@@ -130,6 +132,9 @@ def _read(
     if files.only is not None:
         listed = keep_only(listed, files.only, name, unknown_ids)
     problems += abridged(unknown_ids)
+    if source.where and listed:
+        wanted = {label: [str(each) for each in names] for label, names in source.where.items()}
+        listed = keep_where(listed, wanted, name)
     if files.transcripts:
         listed = with_transcripts(listed, files.transcripts)
     if not listed and not unknown_ids:

@@ -57,7 +57,10 @@ def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
     """Yields the flags that hold for every system on an evaluation set."""
     metadata = results.metadata
     dataset = metadata.evals[results.dataset]
-    if dataset.enrol.speakers < FEWEST_SPEAKERS or dataset.target_trials < FEWEST_TARGET_TRIALS:
+    has_few = (
+        dataset.enrol.speakers < FEWEST_SPEAKERS or dataset.target_trials < FEWEST_TARGET_TRIALS
+    )
+    if has_few and dataset.enrol.speakers:
         yield Flag.of(
             FEW,
             f"too few trials for a firm claim: {dataset.enrol.speakers} enrolled speakers "
@@ -74,7 +77,7 @@ def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
         yield Flag.of(
             OVERLAP, f"{dataset.on_both_sides} recordings are in both enrolment and trials"
         )
-    if results.group != metadata.ranking.group:
+    if results.group != metadata.ranking.group and dataset.enrol.speakers:
         yield Flag.of(
             POOLED, "ranked by pooled EER, since trials of both genders are needed for their mean"
         )
@@ -89,7 +92,7 @@ def dataset_flags(results: DatasetResults) -> Iterator[Flag]:
 def marked_flags(results: DatasetResults) -> dict[str, Flag]:
     """Returns the flags that stand beside each verdict too, by their symbols."""
     metadata, dataset = results.metadata, results.metadata.evals[results.dataset]
-    if not metadata.attackers:
+    if not results.has_attacks:
         return {}
     flags = {}
     if metadata.suite != STANDARD:
@@ -114,7 +117,8 @@ def system_flags(results: DatasetResults, system: str) -> Iterator[Flag]:
         yield from _weak_attack_flags(results, system)
         yield from _in_sample_flags(results, system)
     audio = results.metadata.systems[system].audio.get(results.dataset)
-    if not (audio and outputs.has_unlike_training(audio)):  # which is no fault of the attackers
+    # Unlike training audio is no fault of the attackers.
+    if results.has_attacks and not (audio and outputs.has_unlike_training(audio)):
         yield from _attacker_flags(results, system)
     if audio:
         yield from _audio_flags(audio)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
 
+from vpbench.data.trials import NO_TRIALS
 from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking import outputs
@@ -64,6 +65,18 @@ class DatasetResults:
         self.group = metadata.ranking.group if metadata.ranking.group in groups else "all"
         utility = [row.metric for row in self.rows.values() if not row.attacker]
         self.metrics = list(dict.fromkeys(utility))
+
+    @property
+    def has_attacks(self) -> bool:
+        """Whether speakers are verified on this set. If not, it only measures utility."""
+        return bool(self.metadata.attackers) and self.metadata.evals[self.dataset].rule != NO_TRIALS
+
+    @property
+    def shown_metrics(self) -> list[str]:
+        """The utility metrics that tables have by default. pesq_raw stands for pesq_nb."""
+        names = [name.partition(":")[0] for name in self.metrics]
+        hidden = ["pesq_nb", *(f"{name}_chance" for name in names)]
+        return [full for full, name in zip(self.metrics, names, strict=True) if name not in hidden]
 
     def row(self, system: str, metric: str, attacker: str = "") -> ResultRow | None:
         """Returns a metric over all speakers, or None if the run lacks it."""
@@ -166,6 +179,15 @@ class DatasetResults:
         sizes = sorted(int(name.removeprefix("pool-")) for name in names)
         return {1: "all"} | {size: f"pool-{size}" for size in sizes}
 
+    def label_groups(self) -> list[str]:
+        """Returns the groups of `group_by`, such as "accent=irish"."""
+        starts = tuple(f"{name}=" for name in self.metadata.labels if name != "class")
+        return sorted({row.group for row in self.rows.values() if row.group.startswith(starts)})
+
+    def gallery_sizes(self) -> list[int]:
+        names = {row.group for row in self.rows.values() if row.group.startswith("gallery-")}
+        return sorted(int(name.removeprefix("gallery-")) for name in names)
+
     def error_rates(self, system: str) -> list[ResultRow]:
         """Returns each WER and CER, from any entry of `utility`, the preferred one first.
 
@@ -208,6 +230,7 @@ class DatasetResults:
             reasons.append(f"unintelligible: {rate} is past the ceiling of {ceiling:g}")
         if audio:
             reasons += outputs.reasons_not_to_rank(audio)
-        if not reasons and not self.strongest(system):
+        has_trials = self.metadata.evals[self.dataset].rule != NO_TRIALS
+        if not reasons and has_trials and not self.strongest(system):
             reasons.append("no attacker was run on it")
         return reasons

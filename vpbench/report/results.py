@@ -18,6 +18,7 @@ from vpbench.report.tables.columns import check_columns
 from vpbench.report.tables.compare import Comparison, comparison_table, comparisons
 from vpbench.report.tables.declared import DeclaredTable
 from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table
+from vpbench.report.tables.leaks import attributes_table, further_csv, gallery_table, groups_table
 from vpbench.report.tables.pools import pools_csv, pools_table
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
@@ -31,6 +32,13 @@ if TYPE_CHECKING:
 #: A format in which `Results.text` writes a table.
 Format = Literal["csv", "latex", "markdown"]
 MOST_DECIMALS = 6
+#: The tables that a run has only if its protocol asks for their results.
+FURTHER_TABLES = {
+    "pools": pools_table,
+    "groups": groups_table,
+    "attributes": attributes_table,
+    "gallery": gallery_table,
+}
 
 
 class Results:
@@ -106,9 +114,10 @@ class Results:
     def table_names(self) -> list[str]:
         """The tables in the run's folder: "leaderboard", "attacks", and the protocol's `tables`.
 
-        There is "pools" too if an evaluation set has a `pool`.
+        Where the run has such results, there are "pools", "groups", "attributes" and "gallery" too.
         """
-        return list(dict.fromkeys([*BUILT_IN, *self._pool_table_names(), *self._metadata.tables]))
+        further = [name for name in FURTHER_TABLES if self._further(name)]
+        return list(dict.fromkeys([*BUILT_IN, *further, *self._metadata.tables]))
 
     def showing(
         self,
@@ -228,11 +237,10 @@ class Results:
                 files.append(file)
         return files
 
-    def _pooled_datasets(self) -> list[DatasetResults]:
-        return [results for results in self._datasets if len(results.pool_groups()) > 1]
-
-    def _pool_table_names(self) -> list[str]:
-        return ["pools"] if self._pooled_datasets() else []
+    def _further(self, name: str) -> list[tuple[DatasetResults, Table]]:
+        """One of FURTHER_TABLES, for each evaluation set that has its results."""
+        tables = [(each, FURTHER_TABLES[name](each, self._view)) for each in self._datasets]
+        return [(results, table) for results, table in tables if table]
 
     def _add_speeds(self) -> None:
         """Adds each system's real-time factor. results.csv lacks it, as it differs in every run."""
@@ -278,8 +286,8 @@ class Results:
             return [self._declared(table).table()]
         if table == "bands":
             return [bands_table(results, self._bands, self._view) for results in self._datasets]
-        if table == "pools":
-            return [pools_table(results, self._view) for results in self._pooled_datasets()]
+        if table in FURTHER_TABLES:
+            return [each for _, each in self._further(table)]
         if table == "attacks":
             return [attacks_table(results, self._view) for results in self._datasets]
         return [leaderboard_table(results, self._view) for results in self._datasets]
@@ -292,7 +300,9 @@ class Results:
         if table in self._metadata.tables:
             return self._declared(table).csv()
         if table == "pools":
-            return pools_csv(self._pooled_datasets(), self._view)
+            return pools_csv([results for results, _ in self._further(table)], self._view)
+        if table in FURTHER_TABLES:
+            return further_csv(table, [results for results, _ in self._further(table)], self._view)
         tables = self._tables(table)
         lines = []
         for dataset, part in zip(self._metadata.evals, tables, strict=True):

@@ -7,7 +7,10 @@ from vpbench.run_folder.metadata import PluginMetadata, RunMetadata
 from vpbench.run_folder.released import SOURCES_OF_REVISION_1
 
 #: Plugins that give the same metrics, and so stand in for each other.
-SAME_METRIC = {"ctc-wer": "wer"}
+SAME_METRIC = {
+    **dict.fromkeys(("ctc-wer", "speechbrain-wer"), "wer"),
+    **dict.fromkeys(("hub-emotion", "fold-emotion", "emotion2vec"), "emotion"),
+}
 
 
 def differences(ours: RunMetadata, theirs: RunMetadata) -> Iterator[str]:
@@ -26,6 +29,13 @@ def differences(ours: RunMetadata, theirs: RunMetadata) -> Iterator[str]:
             continue
         if what := plugin_difference(_attacking(ours, name), _attacking(theirs, name)):
             yield f"their attackers {name!r} differ in their {what}"
+    for name in sorted(ours.attributes.keys() & theirs.attributes.keys()):
+        both = [_with_encoders(run, [run.attributes[name]]) for run in (ours, theirs)]
+        if what := plugin_difference(*both):
+            yield f"their attribute attackers {name!r} differ in their {what}"
+    for name in sorted(ours.labels.keys() & theirs.labels.keys()):
+        if ours.labels[name] != theirs.labels[name]:
+            yield f"their utterances differ in the label {name!r}"
     for use in dict.fromkeys(plugin.use for plugin in ours.utility.values()):
         first, second = _measuring(ours, use), _measuring(theirs, use)
         what = plugin_difference(first, second) if second else ""

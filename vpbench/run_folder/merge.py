@@ -57,8 +57,8 @@ def merged(runs: Sequence[Run]) -> Run:
             name, rows = system, run.rows_of(system)
             earlier = [row for row in sources if row.system == system]
             if system == CONTROL:
-                known = {(row.dataset, row.attacker, row.metric) for row in earlier}
-                rows = [row for row in rows if (row.dataset, row.attacker, row.metric) not in known]
+                known = set(map(_subject, earlier))
+                rows = [row for row in rows if _subject(row) not in known]
             elif rows != earlier or not _same_system(metadata.systems.get(system), system_metadata):
                 while name in metadata.systems:
                     name += f" ({run.folder.resolve().name})"
@@ -78,6 +78,10 @@ def merged(runs: Sequence[Run]) -> Run:
     return Run(metadata, list(sources), Resamples(load_resamples), origins)
 
 
+def _subject(row: ResultRow) -> tuple[str, ...]:
+    return row.dataset, row.attacker, row.metric, row.group
+
+
 def _require_comparable(runs: Sequence[Run]) -> None:
     problems = []
     for first, second in combinations(runs, 2):
@@ -90,6 +94,8 @@ def _require_comparable(runs: Sequence[Run]) -> None:
 
 def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
     joined.utility = other.utility | joined.utility
+    joined.attributes = other.attributes | joined.attributes
+    joined.outputs = other.outputs | joined.outputs
     joined.suite = joined.suite or other.suite  # their attackers are the same
     joined.limit = joined.limit or other.limit
     joined.tables = other.tables | joined.tables
@@ -102,7 +108,7 @@ def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
 def _same_system(first: SystemMetadata | None, second: SystemMetadata) -> bool:
     if not (first and first.plugin and second.plugin):
         return False
-    derived = {"plugin", "intervals"}
+    derived = {"plugin", "intervals", "worst_speakers"}
     if first.model_dump(exclude=derived) != second.model_dump(exclude=derived):
         return False
     return not plugin_difference([first.plugin], [second.plugin])

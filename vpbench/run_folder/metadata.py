@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from vpbench.plugins.contracts import Metric
 from vpbench.protocol.layout import Layout
 from vpbench.protocol.schema import Ranking
 
@@ -114,6 +115,8 @@ class SystemMetadata(BaseModel):
         missing: utterances without a value, by evaluation set, then metric, then reason.
         not_run_by: the attackers that would have run it with draws of their own, and could not.
         intervals: of its verdict, by evaluation set and group of trials. Older runs lack them.
+        worst_speakers: with `group_by`, for each evaluation set: the enrolled speaker with the
+            lowest equal error rate under the strongest attack, that rate, and their utterances.
         sweep: the entry whose sweep gave it, if any.
         swept: its value of each option of that sweep.
     """
@@ -129,6 +132,7 @@ class SystemMetadata(BaseModel):
     missing: dict[str, dict[str, dict[str, int]]] = {}
     not_run_by: list[str] = []
     intervals: dict[str, dict[str, tuple[float, float]]] = {}
+    worst_speakers: dict[str, tuple[str, float, int]] = {}
     sweep: str = ""
     swept: dict[str, Any] = {}
 
@@ -199,7 +203,9 @@ class RunMetadata(BaseModel):
         protocol: after `extends` and `--set`.
         suite: the suite of attackers, if the run had all of it unchanged.
         limit: that of --limit, which leaves the run without a verdict, or 0.
+        labels: a hash of each label that the run used, by its name.
         overlaps: each sharing of speakers that `allow_overlap` let through, in words.
+        outputs: how to show the utility metrics' values, where their plugins say so.
         flags: the reasons to doubt a verdict, by evaluation set and then system.
         figures: the number of rows in results.csv.
         files: what the run wrote, and so what the next run into that folder may remove.
@@ -219,10 +225,13 @@ class RunMetadata(BaseModel):
     versions: dict[str, str] = {}
     data: dict[str, SetMetadata] = {}
     evals: dict[str, EvalMetadata] = {}
+    labels: dict[str, str] = {}
     overlaps: list[str] = []
     encoders: dict[str, PluginMetadata] = {}
     attackers: dict[str, AttackerMetadata] = {}
+    attributes: dict[str, PluginMetadata] = {}
     utility: dict[str, PluginMetadata] = {}
+    outputs: dict[str, Metric] = {}
     systems: dict[str, SystemMetadata] = {}
     flags: dict[str, dict[str, list[str]]] = {}
     figures: int = 0

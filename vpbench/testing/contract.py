@@ -21,6 +21,7 @@ from vpbench.pipeline.plan.system_plan import plan_system
 from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.protocol import resolve_protocol
 from vpbench.pipeline.tasks.attack import VALUES, Embed, Fuse, Score
+from vpbench.pipeline.tasks.attribute import Predict
 from vpbench.pipeline.tasks.audio import Anonymize, Purify
 from vpbench.pipeline.tasks.inspection import import_options
 from vpbench.pipeline.tasks.speech import RECORDS
@@ -62,7 +63,7 @@ def check_plugin(
     address = find_plugin(use, kind)
     options = Document({"use": use})
     known = import_options(address, address.source())
-    for key, value in (("encoder", "stem"), ("attackers", ["lazy", "semi"])):
+    for key, value in (("encoder", "stem"), ("label", "gender"), ("attackers", ["lazy", "semi"])):
         if key in known and known[key].default is REQUIRED:
             options.values[key] = value
     problems = Problems()
@@ -87,6 +88,7 @@ def _around(kind: str, entry: dict[str, Any]) -> dict[str, Any]:
         "anonymizer": {"anonymizers": {PLUGIN: entry}, "utility": {"snr": {"use": "snr"}}},
         "encoder": {"encoders": {PLUGIN: entry}, "attackers": {"lazy": lazy | {"encoder": PLUGIN}}},
         "attacker": {"attackers": members | {PLUGIN: entry}},
+        "attribute attacker": {"attributes": {PLUGIN: entry | {"datasets": ["speech"]}}},
         "purifier": {"attackers": {"lazy": lazy | {"purify": [entry]}}},
         "utility metric": {"utility": {PLUGIN: entry}},
     }
@@ -148,13 +150,15 @@ def _outputs(task: Task, folder: Path) -> Iterator[tuple[str, str, Any]]:
                 f"{task.trials.trial[j].id} against {enrolled[i]}",
                 score,
             )
-    if not isinstance(task, Anonymize | Purify | Embed | Measure):
+    if not isinstance(task, Anonymize | Purify | Embed | Measure | Predict):
         return
     parts = task.speech if isinstance(task, Embed) else [task.speech]
     clips = [clip for part in parts for clip in part.clips("any")]
     values: Any
     if isinstance(task, Embed):
         values = np.load(folder / VALUES)
+    elif isinstance(task, Predict):
+        values = read_json(folder / RECORDS)
     elif isinstance(task, Measure):
         arrays = load_file(folder / ARRAYS) if (folder / ARRAYS).exists() else {}
         records = read_json(folder / RECORDS)

@@ -1,12 +1,15 @@
 """What an average hides: hits at few false accepts, the true speaker's rank, and who is found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vpbench.data.score_files import Indices, Scores
-from vpbench.metrics.privacy.eer import Reals
+from vpbench.data.trials import Trials
+from vpbench.metrics.privacy.eer import Reals, eer
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,24 @@ def most_exposed(scores: Scores, count: int = 5) -> list[Exposed]:
         found.append(Exposed(scores.names[i], 100 * hits[i] / trials[i], int(trials[i])))
     found.sort(key=lambda each: (-each.tpr_at_fpr1, -each.trials, each.speaker))
     return found[:count]
+
+
+def worst_speaker(trials: Trials, runs: Sequence[Reals]) -> tuple[str, float, int] | None:
+    """Returns the enrolled speaker with the lowest equal error rate, it, and their target trials.
+
+    A speaker's rate is over the trials in which they are the enrolled side, and is the mean over
+    `runs`, which has the scores under each of the attacker's seeds. Of equals, more trials win.
+    """
+    enrolled, is_target = np.array(trials.speakers)[trials.pairs()[:, 0]], trials.is_target()
+    order = np.argsort(enrolled, kind="stable")
+    names, starts = np.unique(enrolled[order], return_index=True)
+    found = []
+    for name, rows in zip(names.tolist(), np.split(order, starts[1:]), strict=True):
+        targets, others = rows[is_target[rows]], rows[~is_target[rows]]
+        if len(targets) and len(others):
+            rate = fmean(100 * eer(scores[targets], scores[others]) for scores in runs)
+            found.append((name, round(rate, 4), len(targets)))
+    return min(found, key=lambda each: (each[1], -each[2]), default=None)
 
 
 def rank_measures(scores: Scores) -> tuple[float, float] | str:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from vpbench import SAMPLE_RATE, Audio, Data, Hub
-from vpbench.metrics.utility.error_rate import ErrorRate, is_silent, windows
+from vpbench.metrics.utility.error_rate import ErrorRate, TextHandling, is_silent, windows
 
 NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
 OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
@@ -26,10 +26,12 @@ class CTCWER(ErrorRate):
 
     model: wav2vec 2.0, WavLM or HuBERT with a CTC head, by hub id or folder.
     language: decides how the texts are normalised, and whether words or characters count.
+    text: "normalised", or as the challenge compares texts in "vpc2024" and in track 2 of "vpc2026".
     """
 
     model: Annotated[Path, Hub(NEEDED + OTHERS)] = Path("facebook/wav2vec2-base-960h")
     language: str = "en"
+    text: TextHandling = "normalised"
 
     revision = 2
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import cast
+from typing import Literal, cast
 
 import jiwer
 import numpy as np
@@ -11,7 +11,7 @@ from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Measures, Missing, Ratio, UtilityMetric
 from vpbench.metrics.utility.english_numbers import SeparateNumbers, regrouped
-from vpbench.metrics.utility.normalisers import CharacterNormaliser, WordNormaliser
+from vpbench.metrics.utility.normalisers import CHALLENGE_WORDS, CharacterNormaliser, WordNormaliser
 
 WINDOW = 30 * SAMPLE_RATE
 BATCH = 32
@@ -19,15 +19,19 @@ BATCH = 32
 UNSPACED = ("zh", "yue", "ja", "th", "lo", "my", "km")
 SMALLEST_STEP = 2**-15  # of 16-bit audio
 
+TextHandling = Literal["normalised", "vpc2024", "vpc2026"]
+
 
 class ErrorRate(UtilityMetric):
     """A recogniser's word or character error rate. Subclass it as a dataclass with `transcribe`.
 
     Attributes:
         language: Whisper's code for the language, which decides how texts are normalised.
+        text: whether they are, or are compared as the VoicePrivacy Challenge does it.
     """
 
     language: str
+    text: TextHandling = "normalised"
 
     batch_size = BATCH
     uses_gpu = True
@@ -69,12 +73,14 @@ class ErrorRate(UtilityMetric):
         """Returns one utterance's errors as `metric`, with the counts and the normalised texts."""
         raw = reference, hypothesis
         reference, hypothesis = self._clean(reference), self._clean(hypothesis)
-        if self.language == "en":
+        is_ours = self.text == "normalised"
+        if self.language == "en" and is_ours:
             hypothesis = regrouped(reference, hypothesis, *raw)
         texts = {"reference": reference, "hypothesis": hypothesis}
-        if not any(character.isalnum() for character in reference):
+        if is_ours and not any(character.isalnum() for character in reference):
             return {metric: Missing("the reference has no words"), **texts}
-        edits = jiwer.process_words(reference, hypothesis)
+        # The same first word on both sides changes no count, and spares jiwer an empty text.
+        edits = jiwer.process_words(f"start {reference}", f"start {hypothesis}")
         errors = edits.substitutions + edits.deletions + edits.insertions
         words = len(reference.split())
         return {
@@ -85,10 +91,12 @@ class ErrorRate(UtilityMetric):
             "deletions": str(edits.deletions),
             "insertions": str(edits.insertions),
             **texts,
-            "normaliser": type(self.normalise).__name__,
+            "normaliser": type(self.normalise).__name__ if is_ours else self.text,
         }
 
     def _clean(self, text: str) -> str:
+        if self.text != "normalised":
+            return " ".join(CHALLENGE_WORDS[self.text](text))
         return " ".join(self.normalise(text.replace("\u2019", "'")).split())
 
 

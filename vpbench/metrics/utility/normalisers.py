@@ -15,6 +15,9 @@ ANNOTATIONS = re.compile(r"[<\[][^>\]]*[>\]]|\([^)]+?\)")  # such as [noise], as
 DOTTED_I = "\u0130"
 TURKISH_CASE = str.maketrans({"I": "\u0131", DOTTED_I: "i"})
 ZERO_WIDTH_SPACE = "\u200b"
+EMPTY_WORD = "<empty>"
+HANZI = re.compile("[\u4e00-\u9fff]")
+DROPPED_IN_2026 = re.compile('[.,!?;:«»"()\\[\\]\u2026\u2014\u2013-]')
 
 
 class WordNormaliser:
@@ -41,6 +44,23 @@ class CharacterNormaliser:
     def __call__(self, text: str) -> str:
         characters = self.simplified(unicodedata.normalize("NFKC", text)).lower()
         return " ".join(_plain(c) for c in characters if unicodedata.category(c)[0] in "LMN")
+
+
+def words_of_2024(text: str) -> list[str]:
+    """The words as the challenge counts them in 2024 and in track 1 of 2026: just as written.
+
+    It splits at single spaces, so two in a row, or an empty text, give a word without letters.
+    """
+    return [word or EMPTY_WORD for word in text.strip().split(" ")]
+
+
+def words_of_2026(text: str) -> list[str]:
+    """The same for track 2 of 2026: Chinese characters alone if there are any, or else the words
+    in lower case and without some of the punctuation."""
+    return HANZI.findall(text) or DROPPED_IN_2026.sub("", text.lower()).split()
+
+
+CHALLENGE_WORDS = {"vpc2024": words_of_2024, "vpc2026": words_of_2026}
 
 
 def _plain(character: str) -> str:

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whisper.tokenizer import LANGUAGES
 
 from vpbench import SAMPLE_RATE, Audio, Data
-from vpbench.metrics.utility.error_rate import BATCH, ErrorRate, is_silent, windows
+from vpbench.metrics.utility.error_rate import BATCH, ErrorRate, TextHandling, is_silent, windows
 from vpbench.models import (
     Padding,
     WhisperModel,
@@ -40,11 +40,13 @@ class WER(ErrorRate):
     language: Whisper's code for the language spoken. Chinese, Japanese, Thai, Lao, Burmese and
         Khmer give a character error rate, cer. Traditional Chinese counts as simplified.
     padding: of the 30 s window: zeros as in `whisper.transcribe`, or silence as in transformers.
+    text: "normalised", or as the challenge compares texts in "vpc2024" and in track 2 of "vpc2026".
     """
 
     model: WhisperModel = Path("openai/whisper-small")
     language: str = "en"
     padding: Padding = "zeros"
+    text: TextHandling = "normalised"
 
     revision = 2
 

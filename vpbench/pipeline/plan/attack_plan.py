@@ -9,7 +9,9 @@ from vpbench.engine.task import Output
 from vpbench.pipeline.plan.speech_plan import SpeechPlanner, Variant
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.tasks.attack import Embed, Fuse, Score
+from vpbench.pipeline.tasks.attribute import Predict, SummarisePredictions
 from vpbench.pipeline.tasks.audio import Purify
+from vpbench.pipeline.tasks.breakdown import Groups
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.speech import Shards, Speech
 
@@ -54,6 +56,15 @@ class AttackPlanner:
             states = [part.state for part in (*resolved.encoders.values(), resolved) if part.state]
             found += states[:1]
         return found
+
+    def inferred(self, attribute: PluginConfig, trial: Shards, groups: Groups) -> Output:
+        """The result of an attribute attack on that speech."""
+        resolved, label = self._attacker(attribute, Variant()), attribute.capabilities.label
+        heard = self._as_heard(attribute, Variant(), trial, "trial")
+        predictions = tuple(self.add(Predict(resolved, part, self.speech.seed)) for part in heard)
+        shards = tuple(part.shard for part in trial)
+        true = tuple(each.label(label) or "" for shard in shards for each in shard.utterances)
+        return self.add(SummarisePredictions(shards, true, predictions, groups))
 
     def _scores(self, attacker: PluginConfig, variant: Variant, test: TrialSpeech) -> Output:
         resolved, seed = self._attacker(attacker, variant), (self.speech.seed, variant.repeat)

@@ -1,7 +1,7 @@
 """The third step of a run: expands a resolved protocol into the graph of tasks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vpbench.engine.task import Output
 from vpbench.pipeline.plan.attack_plan import AttackPlanner, TrialSpeech
@@ -10,6 +10,7 @@ from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
 from vpbench.pipeline.tasks.attack import SummarisePools, SummariseScores
+from vpbench.pipeline.tasks.breakdown import Groups, SummariseGalleries, SummariseGroups
 from vpbench.pipeline.tasks.checked_audio import DescribeAudio
 from vpbench.pipeline.tasks.speech import Shards, shards
 from vpbench.pipeline.tasks.training import SummariseTraining
@@ -27,7 +28,8 @@ class SystemPlan:
         audio: the record of its outputs, by evaluation set.
         trial: its trial speech, by evaluation set.
         attacks: by evaluation set, attacker and condition.
-        pooled_attacks: the same three names, with the output for each size of pool.
+        breakdowns: the same three names, with each output by pool, by group or by gallery.
+        attributes: by evaluation set and attribute attacker.
         utility: by evaluation set and metric's entry.
         training: by attacker, one fit for each seed.
         validation: by attacker, the metrics of those fits.
@@ -39,7 +41,8 @@ class SystemPlan:
     audio: dict[str, Output] = field(default_factory=dict)
     trial: dict[str, Shards] = field(default_factory=dict)
     attacks: dict[tuple[str, str, str], Output] = field(default_factory=dict)
-    pooled_attacks: list[tuple[tuple[str, str, str], Output]] = field(default_factory=list)
+    breakdowns: list[tuple[tuple[str, str, str], Output]] = field(default_factory=list)
+    attributes: dict[tuple[str, str], Output] = field(default_factory=dict)
     utility: dict[tuple[str, str], Output] = field(default_factory=dict)
     training: dict[str, list[Output]] = field(default_factory=dict)
     validation: dict[str, Output] = field(default_factory=dict)
@@ -51,7 +54,8 @@ class SystemPlan:
         fits = [self.fit] if self.fit else []
         fits += self.validation.values()
         fits += [fit for seeds in self.training.values() for fit in seeds]  # for their logs
-        attacks = [*self.attacks.values(), *(output for _, output in self.pooled_attacks)]
+        attacks = [*self.attacks.values(), *(output for _, output in self.breakdowns)]
+        attacks += self.attributes.values()
         return [*self.audio.values(), *attacks, *fits, *self.utility.values()]
 
 
@@ -92,28 +96,34 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     if config and not config.capabilities.covers_train:
         plan.missed = [each.name for each in attackers if setup.needs_anonymized_train(each)]
         attackers = [each for each in attackers if each.name not in plan.missed]
+    attributes = list(setup.attributes.values())
+    if config and not config.capabilities.covers_train:
+        attributes = [each for each in attributes if not each.capabilities.learns]
+    if not any(trials.enrol for trials in setup.corpus.evals.values()):
+        attackers = []
     attacks = AttackPlanner(speech, system)
     for dataset, trials in setup.corpus.evals.items():
-        clear = shards(trials.enrol)
+        clear, groups = shards(trials.enrol), Groups.of(trials.trial, setup.group_by)
         plan.trial[dataset] = speech.anonymized(system, shards(trials.trial), "trial")
         outputs = {"enrol": speech.anonymized(system, clear, "enrol"), "trial": plan.trial[dataset]}
-        checked = {role: speech.checked(side) for role, side in outputs.items()}
-        enrol, trial = checked["enrol"], checked["trial"]
+        checked = {role: speech.checked(side) for role, side in outputs.items() if side}
         if config:
-            if any(_learns_from(setup, attacker, system) for attacker in attackers):
+            if any(_learns_from(setup, each, system) for each in (*attackers, *attributes)):
                 checked["train"] = speech.anonymized_train(system)
             plan.audio[dataset] = add(DescribeAudio(checked))
-        for attacker in attackers:
-            for condition, side in zip(CONDITIONS, (clear, enrol), strict=True):
-                names = (dataset, attacker.name, condition)
-                runs = attacks.runs(attacker, TrialSpeech(trials, side, trial))
-                plan.attacks[names] = add(SummariseScores(trials, runs))
-                for pool in setup.corpus.pools.get(dataset, ()):
-                    runs = attacks.runs(attacker, TrialSpeech(trials, side, trial, pool))
-                    plan.pooled_attacks.append((names, add(SummarisePools(pool, runs))))
+        for attacker in attackers if trials.enrol else ():
+            for condition, side in zip(CONDITIONS, (clear, checked["enrol"]), strict=True):
+                test = TrialSpeech(trials, side, checked["trial"])
+                _plan_attack(plan, attacks, (dataset, attacker.name, condition), test, groups)
+        for each in attributes:
+            if setup.measures(each, dataset):
+                plan.attributes[dataset, each.name] = attacks.inferred(
+                    each, checked["trial"], groups
+                )
         for metric in setup.utility.values():
-            if metric.runner.datasets is None or dataset in metric.runner.datasets:
-                plan.utility[dataset, metric.name] = _plan_metric(speech, metric, outputs["trial"])
+            if setup.measures(metric, dataset):
+                summary = _plan_metric(speech, metric, outputs["trial"], groups)
+                plan.utility[dataset, metric.name] = summary
     for attacker in attackers:
         fits = [] if attacker.capabilities.fuses else attacks.fits(attacker)
         if fits:
@@ -122,15 +132,38 @@ def plan_system(speech: SpeechPlanner, system: str) -> SystemPlan:
     return plan
 
 
+def _plan_attack(
+    plan: SystemPlan,
+    attacks: AttackPlanner,
+    names: tuple[str, str, str],
+    test: TrialSpeech,
+    groups: Groups,
+) -> None:
+    """Adds one attack and its breakdowns. `names` are its set, attacker and condition."""
+    dataset, corpus, add = names[0], attacks.setup.corpus, attacks.add
+    attacker = attacks.setup.attackers[names[1]]
+    runs = attacks.runs(attacker, test)
+    plan.attacks[names] = add(SummariseScores(test.trials, runs))
+    if groups.members:
+        plan.breakdowns.append((names, add(SummariseGroups(test.trials, groups, runs))))
+    if sizes := corpus.galleries.get(dataset):
+        plan.breakdowns.append((names, add(SummariseGalleries(test.trials, sizes, runs))))
+    for pool in corpus.pools.get(dataset, ()):
+        pooled = attacks.runs(attacker, replace(test, pool=pool))
+        plan.breakdowns.append((names, add(SummarisePools(pool, pooled))))
+
+
 def _learns_from(setup: Setup, attacker: PluginConfig, system: str) -> bool:
     """Whether the attacker needs that system's training speech."""
     return setup.needs_anonymized_train(attacker) or system in (attacker.runner.train_systems or ())
 
 
-def _plan_metric(speech: SpeechPlanner, metric: PluginConfig, trial: Shards) -> Output:
+def _plan_metric(
+    speech: SpeechPlanner, metric: PluginConfig, trial: Shards, groups: Groups
+) -> Output:
     resolved, add = speech.with_fitted_encoders(metric), speech.graph.add
     if metric.capabilities.learns:
         train = speech.with_features(metric.encoders, speech.train)
         resolved = speech.fitted(metric, resolved, train, originals=speech.train)
     measures = tuple(add(Measure(resolved, part, speech.seed)) for part in trial)
-    return add(SummariseMeasures(resolved, tuple(part.shard for part in trial), measures))
+    return add(SummariseMeasures(resolved, tuple(part.shard for part in trial), measures, groups))

@@ -31,6 +31,7 @@ from vpbench.plugins.imports import with_late_imports
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import Address, locate, registered
 from vpbench.plugins.source import Source
+from vpbench.plugins.syntax import read_syntax
 from vpbench.plugins.validation import Keys
 from vpbench.problems import Problems, abridged, input_error, suggestion
 from vpbench.protocol.document import Document
@@ -115,7 +116,7 @@ class Configurer:
         for keys, result in zip(tasks, self.run(list(tasks.values())), strict=True):
             if isinstance(result, Output):
                 with self.problems.collect(self.document.location(*keys)):
-                    done[keys] = self._checked(done[keys], tasks[keys].resolved, result)
+                    done[keys] = self._checked(done[keys], tasks[keys], result)
             elif done[keys].kind == "anonymizer" and not result.problems:
                 done[keys] = replace(done[keys], broken=result.message)
             else:
@@ -231,9 +232,8 @@ class Configurer:
             return None
         return replace(config.resolved, encoders=resolved_encoders, parts=resolved_parts)
 
-    def _checked(
-        self, config: PluginConfig, resolved: ResolvedPlugin, output: Output
-    ) -> PluginConfig:
+    def _checked(self, config: PluginConfig, task: Check, output: Output) -> PluginConfig:
+        resolved = task.resolved
         capabilities = Capabilities.model_validate_json((output.folder / ANSWER).read_bytes())
         listed = Hashed()
         hashes = [(file.name, self.files.hasher.hash(file, listed)) for file in capabilities.files]
@@ -241,6 +241,8 @@ class Configurer:
         members = (*resolved.encoders.values(), *resolved.parts.values())
         salts = self.files.hasher.salts(listed)
         identity = digest(resolved.identity, hashes, [each.identity for each in members], salts)
+        if task.splits and (labels := _labels_read(task.splits, resolved, capabilities)):
+            identity = digest(identity, labels)
 
         gpu = self._gets_gpu(capabilities.uses_gpu, "torch" in resolved.factory.source.libraries)
         analyses = (*capabilities.source_analyses, *capabilities.target_analyses)
@@ -270,6 +272,16 @@ class Configurer:
             self.problems.add(f"{config.name}: {problem.message}", problem.location or location)
         if not failure.problems:
             self.problems.add(failure.message, location)
+
+
+def _labels_read(splits: DataSplits, resolved: ResolvedPlugin, found: Capabilities) -> str:
+    """A hash of the labels that it declares, or of all if its code seems to read some anyway."""
+    files = resolved.factory.source.files
+    if found.needs_labels:
+        return splits.labels_hash(found.needs_labels)
+    if any(read_syntax(Path(file)).names_labels for file in files):
+        return splits.labels_hash()
+    return ""
 
 
 def _nested(configs: Iterable[PluginConfig]) -> list[PluginConfig]:

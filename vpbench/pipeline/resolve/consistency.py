@@ -25,7 +25,12 @@ def check_data_needs(setup: Setup, sources: Sequence[Utterance] | None, problems
     """
     document = setup.protocol.document
     systems = [*setup.systems.values(), *setup.other_systems.values()]
-    users = [*systems, *setup.attackers.values(), *setup.utility.values()]
+    users = [
+        *systems,
+        *setup.attackers.values(),
+        *setup.attributes.values(),
+        *setup.utility.values(),
+    ]
     users += [purifier for attacker in setup.attackers.values() for purifier in attacker.purifiers]
     encoders = setup.encoders_of([*users, *setup.encoders.values()])
     for config in (*encoders.values(), *users):
@@ -52,13 +57,13 @@ def check_references(setup: Setup, has_every_system: bool, problems: Problems) -
     datasets = list(settings.data.get("eval") or ())
     if "corpus" in settings.data:
         datasets.append(SPLIT_SET)
-    for metric in setup.utility.values():
+    for metric in (*setup.utility.values(), *setup.attributes.values()):
         for name in metric.runner.datasets or ():
             if name not in datasets and not document.removed("data", "eval", name):
                 message = f"`data.eval` has no entry {name!r}.{suggestion(name, datasets)}"
                 problems.add(message, document.location(*metric.keys, "datasets"))
     if settings.challenge_summary:
-        for key, name in settings.challenge_summary.model_dump().items():
+        for key, name in settings.challenge_summary.model_dump(exclude={"year"}).items():
             if name not in setup.attackers:
                 problems.add(_no_attacker(setup, name), document.location("challenge_summary", key))
 

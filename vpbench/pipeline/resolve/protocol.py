@@ -6,6 +6,7 @@ from dataclasses import replace
 from vpbench.data.utterance import Utterance
 from vpbench.pipeline.resolve.configure import Configs, Configurer
 from vpbench.pipeline.resolve.consistency import check_data_needs, check_references
+from vpbench.pipeline.resolve.label_checks import check_labels
 from vpbench.pipeline.resolve.machine import Machine
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
@@ -44,7 +45,8 @@ def resolve_protocol(
     systems = _systems(protocol, only, problems)
     encoders, attackers = _section(protocol, "encoder"), _section(protocol, "attacker")
     utility = _section(protocol, "utility metric")
-    judges = [*attackers.values(), *utility.values()]
+    attributes = _section(protocol, "attribute attacker")
+    judges = [*attackers.values(), *attributes.values(), *utility.values()]
     for config in (*_section(protocol, "anonymizer").values(), *encoders.values(), *judges):
         if error := name_error(config.name):
             problems.add(error, document.location(*config.keys))
@@ -69,7 +71,8 @@ def resolve_protocol(
     encoders = configurer.check_encoders(_updated(encoders, inspected), splits)
     checked = configurer.check([inspected[judge.keys] for judge in judges], encoders, splits)
     attackers, utility = _updated(attackers, checked), _updated(utility, checked)
-    setup = Setup(protocol, corpus, encoders, {}, attackers, utility)
+    attributes = _updated(attributes, checked)
+    setup = Setup(protocol, corpus, encoders, {}, attackers, utility, attributes=attributes)
 
     # The systems come last, since the attackers decide which of them get the training speech.
     teachers = {name for attacker in attackers.values() for name in attacker.runner.train_systems}
@@ -79,7 +82,8 @@ def resolve_protocol(
         if name in teachers and name not in (CONTROL, *systems)
     }
     inspected |= configurer.inspect(others.values())
-    if data and not teachers and not any(map(setup.needs_anonymized_train, attackers.values())):
+    learners = [*attackers.values(), *attributes.values()]
+    if data and not teachers and not any(map(setup.needs_anonymized_train, learners)):
         data = replace(data, train=())
         splits = DataSplits(data)
     checked = configurer.check(_updated(systems | others, inspected).values(), encoders, splits)
@@ -88,6 +92,8 @@ def resolve_protocol(
 
     check_data_needs(setup, [*data.enrol, *data.trial, *data.train] if data else None, problems)
     check_references(setup, not only, problems)
+    if data:
+        check_labels(setup, problems)
     _raise_in_order(problems)
     return setup
 

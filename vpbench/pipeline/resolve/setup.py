@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from vpbench.data.utterance import genders
+from vpbench.data.utterance import genders, label_name
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.protocol.corpus import Corpus
 from vpbench.protocol.loading import LoadedProtocol
@@ -26,6 +26,15 @@ class Setup:
     attackers: Mapping[str, PluginConfig] = field(default_factory=dict)
     utility: Mapping[str, PluginConfig] = field(default_factory=dict)
     other_systems: Mapping[str, PluginConfig] = field(default_factory=dict)
+    attributes: Mapping[str, PluginConfig] = field(default_factory=dict)
+
+    @property
+    def group_by(self) -> list[str]:
+        return list(dict.fromkeys(map(label_name, self.protocol.settings.group_by)))
+
+    def measures(self, config: PluginConfig, dataset: str) -> bool:
+        """Whether a utility metric or an attribute attacker applies to an evaluation set."""
+        return config.runner.datasets is None or dataset in config.runner.datasets
 
     def anonymizer(self, system: str) -> PluginConfig:
         """One of `systems` or of `other_systems`."""

@@ -15,7 +15,7 @@ from vpbench.data.trials import Trials
 from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import read_json, write_json
 from vpbench.keys import seed_of
-from vpbench.metrics.intervals import Estimate, eer_estimates
+from vpbench.metrics.intervals import Estimate, Masks, eer_estimates
 from vpbench.pipeline.tasks.analysis import store_features
 from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, encoders_within, seed_globals
@@ -106,14 +106,14 @@ class Score(Task):
 
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
-        enrol, trial = (np.concatenate(_values(side)) for side in (self.enrol, self.trial))
+        enrol, trial = (np.concatenate(stored_values(side)) for side in (self.enrol, self.trial))
         copies = enrol.reshape(-1, len(self.trials.enrol), enrol.shape[1])
         enrolments = [np.concatenate(copies[:, own]) for own in self.trials.models.values()]
         seed_globals(seed_of(self.seed))
         if self.groups:
             trial = np.stack([_pooled(attacker, trial[list(group)]) for group in self.groups])
         _save_scores(job, attacker.score(enrolments, trial, self.trials.pairs()), self.trials)
-        _pass_on_reads(job, self.enrol + self.trial)
+        pass_on_reads(job, self.enrol + self.trial)
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,14 @@ class Fuse(Task):
 
     def run(self, job: Job) -> None:
         fusion = self.resolved.plugin(Fusion, job)
-        held_out = np.concatenate([np.column_stack(_values(scores)) for _, scores in self.folds])
+        held_out = np.concatenate(
+            [np.column_stack(stored_values(scores)) for _, scores in self.folds]
+        )
         is_target = np.concatenate([trials.is_target() for trials, _ in self.folds])
         seed_globals(seed_of(self.seed))
-        fused = fusion.combine(np.column_stack(_values(self.scores)), held_out, is_target)
+        fused = fusion.combine(np.column_stack(stored_values(self.scores)), held_out, is_target)
         _save_scores(job, fused, self.trials)
-        _pass_on_reads(job, self.scores)
+        pass_on_reads(job, self.scores)
 
 
 @dataclass(frozen=True)
@@ -159,15 +161,15 @@ class SummariseScores(Task):
     def run(self, job: Job) -> None:
         from vpbench.metrics.privacy.scores import other_estimates  # SciPy would slow the driver
 
-        runs = _values(self.runs)
+        runs = stored_values(self.runs)
         for number, scores in enumerate(runs, 1):
             self._write_scores(job.folder / f"{number}.csv", scores)
         estimates = {"eer": eer_estimates(self.trials, runs)}
         if len(runs) > 1:
-            estimates |= _by_seed(self.trials, runs)
+            estimates |= by_seed(self.trials, runs)
         estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
-        _pass_on_reads(job, self.runs)
+        pass_on_reads(job, self.runs)
 
     def _write_scores(self, file: Path, scores: Array) -> None:
         models, ids = list(self.trials.models), [utterance.id for utterance in self.trials.trial]
@@ -188,21 +190,23 @@ class SummarisePools(Task):
     version: ClassVar[int] = 1
 
     def run(self, job: Job) -> None:
-        runs = _values(self.runs)
+        runs = stored_values(self.runs)
         estimates = {"eer": eer_estimates(self.pool.trials, runs)}
         if len(runs) > 1:
-            estimates |= _by_seed(self.pool.trials, runs)
+            estimates |= by_seed(self.pool.trials, runs)
         of_all = {
             metric: [asdict(replace(found[0], group=self.pool.name))]
             for metric, found in estimates.items()
         }
         write_json(job.folder / ESTIMATES, of_all)
-        _pass_on_reads(job, self.runs)
+        pass_on_reads(job, self.runs)
 
 
-def _by_seed(trials: Trials, runs: Sequence[Array]) -> dict[str, list[Estimate]]:
+def by_seed(
+    trials: Trials, runs: Sequence[Array], masks: Masks | None = None
+) -> dict[str, list[Estimate]]:
     """The standard deviation of the EER over the seeds, and each seed's own EER."""
-    each_seed = [eer_estimates(trials, [scores]) for scores in runs]
+    each_seed = [eer_estimates(trials, [scores], masks) for scores in runs]
     found: dict[str, list[Estimate]] = {"eer_sd": []}
     for of_group in zip(*each_seed, strict=True):
         deviation = float(np.std([estimate.value for estimate in of_group], ddof=1))
@@ -219,12 +223,12 @@ def _pooled(attacker: Attacker, embeddings: Array) -> Array:
     return finite_array(pooled, "a pooled embedding", 1)
 
 
-def _pass_on_reads(job: Job, inputs: Sequence[Output]) -> None:
+def pass_on_reads(job: Job, inputs: Sequence[Output]) -> None:
     reads = {name for output in inputs for name in read_json(output.folder / READS)}
     write_json(job.folder / READS, sorted(reads))
 
 
-def _values(outputs: Sequence[Output]) -> list[Array]:
+def stored_values(outputs: Sequence[Output]) -> list[Array]:
     return [np.load(output.folder / VALUES).astype(np.float64) for output in outputs]
 
 

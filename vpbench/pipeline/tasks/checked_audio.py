@@ -99,7 +99,7 @@ class DescribeAudio(Task):
         rows = []
         sums: dict[str, Any] = defaultdict(int)
         for role in ("enrol", "trial"):
-            for record, output in zip(records[role], splits[role], strict=True):
+            for record, output in zip(records[role], splits.get(role, ()), strict=True):
                 utterance = output.clip.utterance
                 labels = [role, utterance.id, utterance.speaker, utterance.gender]
                 rows.append([*labels, *map(record.get, columns), finding(output, habits)])

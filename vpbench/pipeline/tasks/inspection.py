@@ -9,15 +9,17 @@ import json
 import traceback
 import typing
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_jsonable_python
 
+from vpbench.data.labels import labels_hash
 from vpbench.engine.task import Job, Resources, Task
 from vpbench.keys import Keyed, digest
 from vpbench.pipeline.tasks.analysis import DeclaredAnalysis, declare
@@ -25,10 +27,13 @@ from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.plugins.contracts import (
     Anonymizer,
     Attacker,
+    AttributeAttacker,
     Encoder,
     Fittable,
     Fusion,
+    Metric,
     Plugin,
+    UtilityMetric,
     analyses_of,
 )
 from vpbench.plugins.evaluation_clips import knows_errors
@@ -120,6 +125,9 @@ class Capabilities(BaseModel):
     needs_targets: bool = False
     is_floor: bool = False
     fuses: bool = False
+    needs_labels: list[str] = []
+    label: str = ""
+    outputs: dict[str, Metric] = {}
 
     @property
     def needs_speech(self) -> bool:
@@ -207,7 +215,12 @@ class DataSplits(Keyed):
     def key(self) -> str:
         """`fit` is most often `train` itself, which is slow to hash twice."""
         is_train = self.data.fit is self.data.train
-        return digest(is_train, dataclasses.replace(self.data, fit=()) if is_train else self.data)
+        data = dataclasses.replace(self.data, fit=()) if is_train else self.data
+        return digest(is_train, data, self.labels_hash())
+
+    def labels_hash(self, names: Sequence[str] | None = None) -> str:
+        """A hash of those labels, or of all, since the utterances' own hashes leave them out."""
+        return labels_hash(chain(*vars(self.data).values()), names)
 
 
 @dataclass(frozen=True)
@@ -251,6 +264,15 @@ class Check(Task):
         factory = self.resolved.factory
         if plugin.uses_gpu is not None:
             found.uses_gpu = bool(plugin.uses_gpu)
+        if isinstance(plugin.needs_labels, list | tuple):
+            found.needs_labels = list(plugin.needs_labels)
+        if isinstance(plugin, UtilityMetric) and isinstance(plugin.outputs, Mapping):
+            found.outputs = {k: v for k, v in plugin.outputs.items() if isinstance(v, Metric)}
+        if isinstance(plugin, AttributeAttacker):
+            if not isinstance(getattr(plugin, "label", None), str):
+                raise input_error('it must say what it infers, as in `label = "gender"`')
+            found.label, found.needs_labels = plugin.label, [plugin.label, *found.needs_labels]
+            found.trains_on = "anonymized" if plugin.learns else ""
         if isinstance(plugin, Fittable):
             found.learns, found.parallel_fit = plugin.learns, plugin.parallel_fit
             found.supports_ddp = plugin.supports_ddp

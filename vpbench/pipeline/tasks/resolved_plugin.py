@@ -125,8 +125,8 @@ class ResolvedPlugin(Keyed):
         """A wrong value is noticed outside the plugin, so no traceback leads to its code."""
         address = self.factory.address
         where = definition_of(load(address))
-        message = f"{address.attribute} ({where}) {error}" if where else str(error)
-        return ContractError(f"{message}. It must return {KINDS[address.kind].returns}")
+        name = f"{address.attribute} ({where})" if where else address.attribute
+        return ContractError(f"{error}. {name} must return {KINDS[address.kind].returns}")
 
     def _check_files_of(self, clip: Clip) -> None:
         """A plugin may read a recording by its path, which the clip does not notice."""

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,13 +16,15 @@ from vpbench.csvfile import write_csv
 from vpbench.data.utterance import Utterance
 from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import read_json, write_json
-from vpbench.metrics.intervals import Estimate, ratio_estimates
+from vpbench.metrics.intervals import Estimate, Masks, gender_masks, ratio_estimates
+from vpbench.metrics.recall import chance_estimate, uar_estimates
 from vpbench.pipeline.tasks.attack import ESTIMATES
+from vpbench.pipeline.tasks.breakdown import Groups
 from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.pipeline.tasks.speech import RECORDS, Shard, Speech
-from vpbench.plugins.contracts import Measures, Missing, Ratio, UtilityMetric
+from vpbench.plugins.contracts import Measures, Missing, Prediction, Ratio, UtilityMetric
 
 ARRAYS = "arrays.safetensors"
 
@@ -30,7 +33,8 @@ ARRAYS = "arrays.safetensors"
 class Measure(ShardTask):
     """Runs a utility metric on a shard.
 
-    A record has [count, total] for a number, {"missing": reason} for none, and text as it is.
+    A record has [count, total] for a number, {"missing": reason} for none, text as it is, and
+    {"true": class, "predicted": class, "by_speaker": bool} for a Prediction.
     Arrays are kept apart, stacked by name.
     """
 
@@ -71,6 +75,7 @@ class SummariseMeasures(Task):
     resolved: ResolvedPlugin
     shards: tuple[Shard, ...]
     measures: tuple[Output, ...]
+    groups: Groups
 
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 2
@@ -82,21 +87,27 @@ class SummariseMeasures(Task):
     def run(self, job: Job) -> None:
         utterances = [utterance for shard in self.shards for utterance in shard.utterances]
         records = [r for output in self.measures for r in read_json(output.folder / RECORDS)]
+        metric, arrays = self._arrays(job)
+        if metric and type(metric).measure_together is not UtilityMetric.measure_together:
+            together = one_for_each(metric.measure_together(utterances, arrays), utterances)
+            records = [own | _record(more) for own, more in zip(records, together, strict=True)]
+            metric = None
         names = list(dict.fromkeys(name for record in records for name in record))
-        estimates, missing = {}, {}
+        masks = self.groups.masks()
+        found: dict[str, list[Estimate]] = {}
+        missing = {}
         for name in names:
             values = [record.get(name) for record in records]
-            if any(isinstance(value, list | dict) for value in values):
-                shares = [v if isinstance(v, list) else [math.nan] * 2 for v in values]
-                estimates[name] = list(map(asdict, ratio_estimates(utterances, np.array(shares))))
-            if reasons := Counter(v["missing"] for v in values if isinstance(v, dict)):
+            found |= _estimates(name, utterances, values, masks)
+            if reasons := Counter(v["missing"] for v in values if _is(v, "missing")):
                 missing[name] = reasons
-        for name, group, value, count in self._summarised(job, utterances):
-            found = estimates.setdefault(name, [])
+        for name, group, value, count in _summarised(metric, utterances, arrays, masks):
+            found.setdefault(name, [])
             if not isinstance(value, Missing):
-                found.append(asdict(Estimate(group, float(value), None, None, count)))
+                found[name].append(Estimate(group, float(value), None, None, count))
             elif group == "all":
                 missing[name] = Counter({value.reason: count})
+        estimates = {name: list(map(asdict, own)) for name, own in found.items()}
         write_json(job.folder / ESTIMATES, estimates)
         write_json(job.folder / "missing.json", missing)
         write_csv(
@@ -108,22 +119,52 @@ class SummariseMeasures(Task):
             ),
         )
 
-    def _summarised(
-        self, job: Job, utterances: Sequence[Utterance]
-    ) -> Iterator[tuple[str, str, float | Missing, int]]:
-        """Name, group, value and count of each value that the metric makes of its arrays."""
+    def _arrays(self, job: Job) -> tuple[UtilityMetric | None, dict[str, Array]]:
+        """The arrays that it measured, and the plugin if there are any. Loading it takes time."""
         files = [output.folder / ARRAYS for output in self.measures]
         if not any(map(Path.exists, files)):
-            return
+            return None, {}
         metric, parts = self.resolved.plugin(UtilityMetric, job), list(map(load_file, files))
-        arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        for group in ("all", "f", "m"):
-            if own := [i for i, u in enumerate(utterances) if group in ("all", u.gender)]:
-                rows = {name: array[own] for name, array in arrays.items()}
-                for name, value in metric.summarise([utterances[i] for i in own], rows).items():
-                    if not (isinstance(value, Missing) or math.isfinite(value)):
-                        raise ContractError(f"returned NaN or infinity for {name}")
-                    yield name, group, value, len(own)
+        return metric, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _estimates(
+    name: str, utterances: Sequence[Utterance], values: Sequence[Any], masks: Masks
+) -> dict[str, list[Estimate]]:
+    """A metric's value in each group, from its records. Text has none."""
+    if predictions := [value for value in values if _is(value, "predicted")]:
+        true = [value["true"] or "" if _is(value, "true") else "" for value in values]
+        predicted = [value["predicted"] if _is(value, "predicted") else "" for value in values]
+        if not any(true):
+            return {name: []}
+        uars = uar_estimates(utterances, true, predicted, predictions[0]["by_speaker"], masks)
+        return {name: uars, f"{name}_chance": [chance_estimate(true)]}
+    if not any(isinstance(value, list | dict) for value in values):
+        return {}
+    shares = [value if isinstance(value, list) else [math.nan] * 2 for value in values]
+    return {name: ratio_estimates(utterances, np.array(shares), masks)}
+
+
+def _summarised(
+    metric: UtilityMetric | None,
+    utterances: Sequence[Utterance],
+    arrays: Mapping[str, Array],
+    masks: Masks,
+) -> Iterator[tuple[str, str, float | Missing, int]]:
+    """Name, group, value and count of each value that the metric makes of its arrays."""
+    for group, mask in (gender_masks(utterances) | dict(masks)).items():
+        if metric and mask.any():
+            own = list(compress(utterances, mask))
+            rows = {name: array[mask] for name, array in arrays.items()}
+            for name, value in metric.summarise(own, rows).items():
+                if not (isinstance(value, Missing) or math.isfinite(value)):
+                    raise ContractError(f"returned NaN or infinity for {name}")
+                yield name, group, value, len(own)
+
+
+def _is(value: Any, key: str) -> bool:
+    """Whether a record's value is of the kind that has that key."""
+    return isinstance(value, dict) and key in value
 
 
 def _record(measures: Measures) -> dict[str, object]:
@@ -135,6 +176,9 @@ def _record(measures: Measures) -> dict[str, object]:
             continue
         if isinstance(value, str | Missing):
             record[name] = value if isinstance(value, str) else {"missing": value.reason}
+            continue
+        if isinstance(value, Prediction):
+            record[name] = asdict(value)
             continue
         if value is None:
             raise ContractError(f"returned None for {name}; return vpbench.Missing(reason)")
@@ -151,8 +195,8 @@ def _record(measures: Measures) -> dict[str, object]:
 def _cell(value: Any) -> object:
     if isinstance(value, list):
         return value[0] / value[1] if value[1] else None
-    return None if isinstance(value, dict) else value
+    return value.get("predicted") if isinstance(value, dict) else value
 
 
 def _reasons(record: Mapping[str, Any]) -> str:
-    return "; ".join(sorted({v["missing"] for v in record.values() if isinstance(v, dict)}))
+    return "; ".join(sorted({v["missing"] for v in record.values() if _is(v, "missing")}))

@@ -62,7 +62,7 @@ def page(
         images.append((chart.caption, _data_uri("image/svg+xml", chart.saved("svg"))))
     matrices, exposed, clip_tables = [], [], []
     for results in datasets:
-        if metadata.attackers:
+        if results.has_attacks:
             matrices.append(_attack_matrix(results, view))
         exposed.append(_exposed_table(results, details, view))
         if clips:
@@ -208,6 +208,7 @@ def _plugin_table(metadata: RunMetadata) -> Table:
     kinds = {
         "Anonymizer": {name: system.plugin for name, system in systems.items() if system.plugin},
         "Attacker": {name: attacker.plugin for name, attacker in metadata.attackers.items()},
+        "Attribute attacker": metadata.attributes,
         "Encoder": metadata.encoders,
         "Utility": metadata.utility,
     }

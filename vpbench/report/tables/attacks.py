@@ -16,7 +16,7 @@ def attacks_table(results: DatasetResults, view: View) -> Table:
     table.notes.append("In percent, with 95% intervals over speakers, and ± over attacker seeds.")
     table.notes += knowledge_notes(metadata, metadata.attackers)
     for system in metadata.systems:
-        if view.shows(system):
+        if view.shows(system) and results.has_attacks:
             table.rows += [_row(results, system, name, view) for name in metadata.attackers]
     return table
 

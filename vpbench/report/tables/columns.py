@@ -3,19 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from vpbench.data.trials import NO_TRIALS
 from vpbench.problems import input_error, suggestion
 from vpbench.protocol.layout import OF_SCORES
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking.flags import marked_flags
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.view import View
-from vpbench.report.tables.wording import ARROWS, direction, name_of
+from vpbench.report.tables.wording import ARROWS, direction, display
 from vpbench.run_folder.metadata import ResultRow
 
 CONDITION_NAMES = {"deid": "de-id", "unlink": "unlink"}
 #: The column for each kind of attacker, and whether that kind trains on the system's output.
 ATTACKER_KINDS = {"lazy": False, "trained": True}
-CSV_ONLY = ("pesq_nb",)  # pesq_raw is the same judgement on another scale
 #: The measures of an attacker's scores. A column shows their least private value over all attacks.
 WORST_CASE = tuple(name for name in OF_SCORES if not name.startswith("eer"))
 
@@ -72,11 +72,13 @@ def metric_row(key: str, results: DatasetResults, system: str) -> ResultRow | No
 
 
 def _usual_keys(results: DatasetResults) -> list[str]:
+    if results.metadata.evals[results.dataset].rule == NO_TRIALS:
+        return results.shown_metrics
     keys = ["privacy", "attacker"]
     for kind, trained in ATTACKER_KINDS.items():
         if any(attacker.trained == trained for attacker in results.metadata.attackers.values()):
             keys.append(kind)
-    return keys + [metric for metric in results.metrics if metric not in CSV_ONLY]
+    return keys + results.shown_metrics
 
 
 def _column(key: str, results: DatasetResults, view: View) -> Column:
@@ -102,12 +104,13 @@ def _column(key: str, results: DatasetResults, view: View) -> Column:
 
     def metric_cell(system: str) -> tuple[str, float | None]:
         row = metric_row(key, results, system)
-        return view.value_text(row), row.value if row else None
+        return view.value_text(row, shown.decimals), row.value if row else None
 
+    shown = display(key, results.metadata)
     if key == "privacy":
         return Column(key, "Privacy EER", 1, privacy_cell)
     if key == "attacker":
         return Column(key, "Strongest attacker", 0, attacker_cell)
     if key in ATTACKER_KINDS:
         return Column(key, key.capitalize(), 1, kind_cell)
-    return Column(key, name_of(key), direction(key), metric_cell)
+    return Column(key, shown.name, shown.direction, metric_cell)

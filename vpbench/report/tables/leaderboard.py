@@ -167,6 +167,9 @@ def leaderboard_table(results: DatasetResults, view: View) -> Table:
     table.notes += [*run_notes(metadata), LEGEND]
     if any(column.key in WORST_CASE for column in chosen):
         table.notes.append("Each measure of scores is its least private value over all attacks.")
+    for column in chosen:
+        if chance := results.row(CONTROL, f"{column.key}_chance"):
+            table.notes.append(f"{column.name}: chance is {chance.value:.1f}.")
     table.notes += knowledge_notes(metadata, metadata.attackers)
     table.notes += _floor_notes(results, shown, view)
     table.notes += dataset_notes(results)
@@ -199,6 +202,10 @@ def _add_column(table: Table, column: Column, shown: Sequence[Standing], view: V
 def title(results: DatasetResults) -> str:
     """Returns a table's title, which names the run, the evaluation set and its trials."""
     dataset = results.metadata.evals[results.dataset]
+    if not dataset.enrol.utterances:
+        return (
+            f"{results.metadata.name}, {results.dataset}: {dataset.trial.utterances:,} utterances"
+        )
     count = dataset.target_trials + dataset.nontarget_trials
     trials = TRIAL_NAMES.get(dataset.rule, "trials")
     group = "pooled" if results.group == "all" else "mean of the genders"

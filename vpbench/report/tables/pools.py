@@ -9,9 +9,11 @@ from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 
 
-def pools_table(results: DatasetResults, view: View) -> Table:
+def pools_table(results: DatasetResults, view: View) -> Table | None:
     """Returns each system's strongest attack for each number of trial utterances."""
     groups = results.pool_groups()
+    if len(groups) == 1:
+        return None
     header = ["System", *(f"{size} utterance{'s' if size > 1 else ''}" for size in groups)]
     title = f"{results.metadata.name}, {results.dataset}: privacy EER with several utterances"
     table = Table(title, header, "l" + "r" * len(groups), notes=run_notes(results.metadata))

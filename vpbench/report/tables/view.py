@@ -27,14 +27,17 @@ class View:
     def shows(self, system: str | None) -> bool:
         return not self.rows or system is None or system in self.rows
 
-    def places(self, metric: str) -> int:
-        return wording.decimals(metric) if self.decimals is None else self.decimals
+    def places(self, metric: str, usual: int | None = None) -> int:
+        """The decimal places: the reader's, or else `usual`, or else the metric's own."""
+        if self.decimals is not None:
+            return self.decimals
+        return wording.decimals(metric) if usual is None else usual
 
-    def value_text(self, row: ResultRow | None) -> str:
+    def value_text(self, row: ResultRow | None, usual_places: int | None = None) -> str:
         """Returns a value, with its interval only if that was asked for."""
         if row is None:
             return "-"
-        places = self.places(row.metric)
+        places = self.places(row.metric, usual_places)
         text = wording.number(row.value, places)
         if self.intervals:
             text += wording.brackets(row.low, row.high, places)

@@ -5,6 +5,9 @@ real-time factor. The manual explains the others.
 """
 
 import re
+from dataclasses import dataclass
+
+from vpbench.run_folder.metadata import RunMetadata
 
 NAMES = {
     "privacy_eer": "Privacy EER",
@@ -21,6 +24,8 @@ NAMES = {
     "stoi": "STOI",
     "pitch_correlation": "Pitch correlation",
     "gvd": "GVD (dB)",
+    "emotion_uar": "Emotion UAR",
+    "predicted_mos": "Predicted MOS",
     "rtf": "RTF",
     "rocch_eer": "ROCCH-EER",
     "cllr": "Cllr",
@@ -37,7 +42,7 @@ NAMES = {
 HIGHER = r"pesq_(wb|nb|raw)|snr|stoi|pitch_correlation|gvd|(rocch_)?eer|(min_)?cllr"
 LOWER = r"[wc]er(_vs_original)?|rtf|zebra_\w+|d_sys(_vpc)?|tpr_at_fpr1|rank1|rank_disclosure"
 #: A pattern for the metrics that are printed with one decimal.
-RATE = r"(^|_)(wer|cer|eer|ver|skill|snr|tpr|rank1)($|[_:])"
+RATE = r"(^|_)(wer|cer|eer|ver|skill|snr|tpr|rank1|uar)($|[_:])"
 ARROWS = {1: " ↑", -1: " ↓", 0: ""}
 
 
@@ -59,6 +64,29 @@ def decimals(metric: str) -> int:
     if re.search(RATE, metric):
         return 1
     return 3 if metric == "rtf" else 2
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a metric is shown: its name, which way is better as in `direction`, and its decimals."""
+
+    name: str
+    direction: int
+    decimals: int
+
+    @property
+    def header(self) -> str:
+        return self.name + ARROWS[self.direction]
+
+
+def display(metric: str, metadata: RunMetadata) -> Display:
+    """Returns how a run shows a metric. What its plugin declared wins over the tables here."""
+    plain, colon, entry = metric.partition(":")
+    declared = metadata.outputs.get(plain)
+    if declared is None:
+        return Display(name_of(metric), direction(metric), decimals(metric))
+    way = {True: 1, False: -1, None: 0}[declared.higher_is_better]
+    return Display(declared.name + colon + entry, way, declared.decimals)
 
 
 def number(value: float | None, places: int) -> str:
