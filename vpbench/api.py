@@ -1,5 +1,6 @@
 """`vpbench.run` and `vpbench.check`. Each raises InputError for bad input, before any work."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -79,8 +80,9 @@ def run(
         folder = _run_folder(loaded, out, clips, limit, problems)
         setup = resolve_protocol(loaded, as_list(only), machine, problems, limit)
         plan = plan_run(setup, machine, needs_trial_audio=clips > 0)
+        command = _command(protocol, changes, as_list(only), limit, ranks)
         with claim_run_folder(folder) as log:
-            return _export(execute_plan(plan, machine, log), folder, clips)
+            return _export(execute_plan(plan, machine, log), folder, clips, command)
 
 
 def check(
@@ -144,6 +146,25 @@ def _systems(system: object) -> Sequence[object]:
     return system if isinstance(system, list | tuple) else [system]
 
 
+def _command(
+    protocol: object, changes: Changes, only: Sequence[str], limit: int | None, ranks: int
+) -> str:
+    """The command line with the flags that bear on the results, and no path of this machine."""
+    words = ["vpbench", "run", str(protocol) if isinstance(protocol, str | Path) else "DICTIONARY"]
+    flags = {
+        "--data": ["DATA"] if changes.data else [],
+        "--system": [each if isinstance(each, str) else "OBJECT" for each in changes.systems],
+        "--only": only,
+        "--set": changes.settings,
+        "--limit": [str(limit)] if limit else [],
+        "--ranks": [str(ranks)] if ranks > 1 else [],
+    }
+    for flag, values in flags.items():
+        for value in values:
+            words += [flag, value]
+    return shlex.join(Path(word).name if word.startswith(("/", "~")) else word for word in words)
+
+
 def _run_folder(
     protocol: LoadedProtocol,
     out: PathLike | None,
@@ -161,8 +182,9 @@ def _run_folder(
     return folder
 
 
-def _export(execution: Execution, folder: Path, clips: int) -> Results:
+def _export(execution: Execution, folder: Path, clips: int, command: str) -> Results:
     gathered = gather(execution)
+    gathered.metadata.command = command
     if clips:
         gathered.files.update(clip_files(execution.plan.systems, execution.failures, clips))
     return write_run_folder(folder, gathered, clips > 0)

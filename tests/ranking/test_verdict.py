@@ -7,9 +7,10 @@ import pytest
 
 from vpbench.ranking.flags import dataset_flags, system_flags
 from vpbench.ranking.selection import verdict_interval
+from vpbench.ranking.standings import standings
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.compare import comparisons
-from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table, standings
+from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table
 from vpbench.report.tables.view import View
 from vpbench.run_folder.metadata import (
     AttackerMetadata,
@@ -59,10 +60,10 @@ class Run:
     def drop(self, test):
         self.values = {key: value for key, value in self.values.items() if not test(*key)}
 
-    def results(self):
+    def results(self, resamples=None):
         values = self.values | {("a", "semi", name): v for name, v in self.training.items()}
         rows = [ResultRow(s, "d", a, m, "all", v, None, None, 1) for (s, a, m), v in values.items()]
-        return DatasetResults(self.metadata, rows + self.rows, "d")
+        return DatasetResults(self.metadata, rows + self.rows, "d", resamples)
 
     def flags(self):
         return "\n".join([*system_flags(self.results(), "a"), *dataset_flags(self.results())])
@@ -126,6 +127,35 @@ def test_systems_rank_by_their_strongest_attack_which_is_named():
     assert rows[3][1:4] == ["flipped", "92.0", "lazy (de-id)"]
 
 
+def test_systems_that_a_paired_test_does_not_tell_apart_share_a_rank():
+    run, rng = Run(), np.random.default_rng(0)
+    for system, eer in (("b", 21), ("c", 26), ("useless", 5.5)):
+        run.add(system, 40, eer)
+    speakers = rng.normal(0, 4, 1000)  # shared by all, so that their own intervals overlap
+    own = {system: rng.normal(0, 1, 1000) for system in run.metadata.systems}
+    resamples = {row: row.value + speakers + own[row.system] for row in run.results().rows.values()}
+    found = standings(run.results(Resamples(lambda: resamples)))
+    expected = [("c", 1, False), ("b", 2, False), ("a", 2, False), ("useless", 4, True)]
+    assert [(each.system, each.rank, each.is_no_better) for each in found[:4]] == expected
+    table = leaderboard_table(run.results(Resamples(lambda: resamples)), View())
+    assert table.rows[3][1] == "useless (no better than unprotected)"
+
+
+def test_a_row_has_the_marks_of_its_doubts_and_of_its_variant():
+    run = Run()
+    run.add("b", 40, 10).in_sample = run.system.in_sample = True
+    run.system.plugin.variant = "smaller"
+    table = leaderboard_table(run.results(), View())
+    assert table.marks == {(0, 1): ["1"], (0, 2): ["a"], (1, 2): ["a"]}
+    (doubt,), (remark,) = (table.sorted_notes()[heading] for heading in ("Doubts", "Notes"))
+    assert (doubt.mark, doubt[:14], remark.mark, remark) == (
+        "a",
+        "a, b: it was f",
+        "1",
+        "a: a variant: smaller.",
+    )
+
+
 def test_seeds_on_both_sides_of_50_do_not_average_to_perfect_privacy():
     run = Run()
     run.add("a", 45, 45)
@@ -174,7 +204,7 @@ def test_intervals_and_comparisons_fold_the_genders_too():
     resamples[run.rows[1]] = 60 - noise
     low, high = verdict_interval(run.results().attacks("a"), resamples)
     assert (low, high) == pytest.approx((38, 42), abs=0.3)
-    test = next(comparisons(run.results(), Resamples(lambda: resamples), ["a", "original"]))
+    test = comparisons(run.results(Resamples(lambda: resamples)), ["a", "original"])[0]
     assert (test.low, test.difference, test.high) == pytest.approx((28, 30, 32), abs=0.3)
 
 

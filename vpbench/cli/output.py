@@ -12,28 +12,28 @@ from rich.console import Console
 
 from vpbench.plugins.source import is_own_code
 from vpbench.problems import InputError, join_names
-from vpbench.report.tables.table import Table
+from vpbench.report.tables.table import Note, Table
+from vpbench.report.tables.terminal import print_table
 from vpbench.report.tables.wording import decimals, direction, number
-
-WIDTH_IN_A_FILE = 160
 
 
 def show(tables: Iterable[Table]) -> None:
     console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = WIDTH_IN_A_FILE
     for table in tables:
         console.print()
-        table.show(console)
+        print_table(table, console)
     console.print()
 
 
 def without_failures(tables: list[Table], failures: Mapping[str, Sequence[str]]) -> list[Table]:
     """Shortens the notes that repeat a failure, which `failure_lines` gives in full."""
+    messages = [message for own in failures.values() for message in own]
     for table in tables:
-        for messages in failures.values():
+        for i, note in enumerate(table.notes):
             for message in messages:
-                table.notes = [note.replace(message, "see the error below") for note in table.notes]
+                if isinstance(note, Note) and message in note:
+                    shorter = note.replace(message, "see the error below")
+                    table.notes[i] = Note.of(note.kind, shorter, note.mark)
         table.notes = list(dict.fromkeys(table.notes))
     return tables
 

@@ -1,6 +1,7 @@
 """The commands that work from results that exist: `report` and `score`."""
 
 import json
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -13,6 +14,7 @@ from vpbench.problems import input_error
 
 if TYPE_CHECKING:
     from vpbench.report.results import Results
+    from vpbench.report.tables.latex import LatexStyle
 
 
 class Format(StrEnum):
@@ -47,14 +49,34 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the figures there, as PDF and PNG.")
     ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--name", metavar="KEY=TEXT", help="What to call a system or a column."),
+    ] = None,
+    latex_names: Annotated[
+        list[str] | None,
+        typer.Option("--latex-name", metavar="KEY=LATEX", help="The same, as LaTeX."),
+    ] = None,
+    significance: Annotated[
+        str | None, typer.Option(metavar="SYSTEM", help="Star the values that differ from its.")
+    ] = None,
+    width: Annotated[
+        str, typer.Option(metavar="auto|column|page", help="Of LaTeX tables and of figures.")
+    ] = "auto",
+    bare: Annotated[bool, typer.Option("--bare", help="With latex: only the tabular.")] = False,
+    caption: Annotated[str | None, typer.Option(metavar="LATEX", help="With latex.")] = None,
+    label: Annotated[str | None, typer.Option(help="With latex: for \\ref.")] = None,
     clips: Annotated[
         bool,
         typer.Option("--clips", help="With html: hold the run's clips, which identify people."),
     ] = False,
 ) -> None:
     """Join finished runs into one ranking, and print it as a table or a page."""
+    from vpbench.report.tables.latex import LatexStyle
     from vpbench.run_folder.merge import Incomparable
 
+    if (bare or caption or label) and format != Format.latex:
+        raise input_error("--bare, --caption and --label need --format latex")
     if clips and format != Format.html:
         raise input_error("--clips needs --format html")
     if format == Format.html and (compare or bands or table != "leaderboard"):
@@ -78,12 +100,16 @@ def report(
             decimals=decimals,
             intervals=intervals,
             bands=_numbers(bands),
+            names=_pairs(names, "--name"),
+            latex_names=_pairs(latex_names, "--latex-name"),
+            significance=significance,
         )
         for results in loaded
     ]
-    _print(shown, format, "bands" if bands else table, compare, clips)
+    style = LatexStyle(cast(Any, width), bare, caption, label)
+    _print(shown, format, "bands" if bands else table, compare, clips, style)
     if figures:
-        files = shown[0].save_figures(figures)
+        files = shown[0].save_figures(figures, width="column" if width == "auto" else width)
         print(f"Wrote {len(files) // 2} figures to {figures}", file=sys.stderr)
 
 
@@ -93,11 +119,12 @@ def _print(
     table: str,
     pair: tuple[str, str] | None,
     clips: bool,
+    style: "LatexStyle",
 ) -> None:
     from vpbench.cli.output import show
     from vpbench.csvfile import csv_text
+    from vpbench.ranking.significance import Comparison
     from vpbench.report.results import written
-    from vpbench.report.tables.compare import Comparison
 
     first = shown[0]
     if format is None and pair:
@@ -110,7 +137,10 @@ def _print(
         rows = (list(row.values()) for row in first._comparisons(*pair))
         print(csv_text(list(Comparison.__annotations__), rows), end="")
     elif pair:
-        print(written(first._comparison_tables(*pair), format), end="")
+        print(written(first._comparison_tables(*pair), format, style), end="")
+    elif format == Format.latex:
+        tables = [each for results in shown for each in results._tables(table)]
+        print(written(tables, format, style), end="")
     else:
         print("\n".join(results.text(cast(Any, format.value), table) for results in shown), end="")
 
@@ -121,6 +151,17 @@ def _listed(values: list[str] | None, known: list[str]) -> list[str]:
     for value in values or ():
         names += [value] if value in known else value.split(",")
     return [name.strip() for name in names]
+
+
+def _pairs(values: list[str] | None, flag: str) -> dict[str, str]:
+    """The key ends at the first = that no sweep's system name explains, as in `a b=1=Name`."""
+    pairs = {}
+    for value in values or ():
+        found = re.fullmatch(r"([^ =]+(?: [^ =]+=[^ =]+)+|[^=]+)=(.*)", value, re.DOTALL)
+        if found is None:
+            raise input_error(f"{flag} {value}: write KEY=NAME, as in knn-vc=kNN-VC")
+        pairs[found[1]] = found[2]
+    return pairs
 
 
 def _numbers(text: str | None) -> list[float]:

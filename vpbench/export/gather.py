@@ -21,9 +21,11 @@ from vpbench.pipeline.plan.system_plan import Plan, SystemPlan
 from vpbench.pipeline.tasks.attack import ESTIMATES, READS
 from vpbench.pipeline.tasks.fit import LOG
 from vpbench.ranking.selection import verdict_interval
+from vpbench.ranking.significance import is_more_private
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.run_folder.metadata import AudioMetadata, ResultRow, RunMetadata
 from vpbench.run_folder.paths import file_name, path_of
+from vpbench.run_folder.resamples import Resamples
 
 #: The run's folder for the parts of `data.corpus`.
 LISTS = "lists"
@@ -76,6 +78,7 @@ def gather(execution: Execution) -> Gathered:
             rtf = real_time_factor if stage == "anonymize" else None
             timings.append((system, stage, tasks, round(seconds, 2), rtf, execution.device))
     _add_verdict_intervals(run)
+    _add_paired_tests(run)
     _add_worst_speakers(run, execution.plan)
     for name, utterances in execution.plan.setup.corpus.lists.items():
         run.files[f"{LISTS}/{name}.txt"] = "".join(f"{each.id}\n" for each in utterances)
@@ -104,6 +107,18 @@ def _add_verdict_intervals(run: Gathered) -> None:
                     low, high = ends
                     by_group = metadata.intervals.setdefault(dataset, {})
                     by_group[group] = (round(low, 4), round(high, 4))
+
+
+def _add_paired_tests(run: Gathered) -> None:
+    """So that the ranks outlive the resamples, which are too large to keep in git."""
+    resamples = Resamples(lambda: run.resamples)
+    for dataset in run.metadata.evals:
+        results = DatasetResults(run.metadata, run.figures, dataset, resamples)
+        attacked = list(filter(results.strongest, run.metadata.systems))
+        for system in attacked:
+            others = [other for other in attacked if other != system]
+            tests = {other: is_more_private(results, system, other) for other in others}
+            run.metadata.systems[system].tests[dataset] = tests
 
 
 def _add_worst_speakers(run: Gathered, plan: Plan) -> None:

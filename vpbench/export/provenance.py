@@ -1,5 +1,6 @@
 """What run.json says of how a run was set up."""
 
+import datetime
 import platform
 from collections.abc import Sequence
 from importlib import metadata
@@ -37,6 +38,8 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
     return RunMetadata(
         name=protocol.name,
         note=protocol.note,
+        date=datetime.date.today().isoformat(),
+        display_names=protocol.display_names,
         protocol=protocol.model_dump(exclude={"extends"}),
         suite=complete_suite(setup.protocol.document.values),
         limit=corpus.limit,

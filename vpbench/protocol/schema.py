@@ -66,6 +66,16 @@ class ChallengeSummary(Strict):
     year: Literal[2024, 2026] = 2024
 
 
+class LatexName(Strict):
+    """A display name that is LaTeX. `text` stands for it in all other formats."""
+
+    latex: str
+    text: str | None = None
+
+
+DisplayName = str | LatexName
+
+
 class Protocol(Strict):
     """The top-level keys. A `Section` is validated apart, by a model of its own or by a plugin."""
 
@@ -84,6 +94,7 @@ class Protocol(Strict):
     group_by: Annotated[list[str], Field(max_length=20)] = []
     ranking: Ranking = Ranking()
     tables: Section = {}
+    display_names: dict[str, DisplayName] = {}
     challenge_summary: ChallengeSummary | None = None
 
 

@@ -10,6 +10,7 @@ from vpbench.metrics.privacy.eer import folded
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking import outputs
 from vpbench.run_folder.metadata import ResultRow, RunMetadata
+from vpbench.run_folder.resamples import Resamples
 
 #: The word error rate (WER) and character error rate (CER) metrics, the preferred one first.
 ERROR_RATES = ("wer", "cer", "wer_vs_original", "cer_vs_original")
@@ -40,6 +41,14 @@ class Attack:
         """How much more private `eer` looks, as a mean of values on both sides of 50."""
         return round(folded(self.eer.value) - self.ranking_eer, 4)
 
+    @property
+    def ranking_interval(self) -> tuple[float, float] | None:
+        """The interval of `ranking_eer`, if `eer` has one."""
+        low, high = self.eer.low, self.eer.high
+        if low is None or high is None:
+            return None
+        return (100 - high, 100 - low) if self.eer.value > 50 else (low, high)
+
 
 class DatasetResults:
     """A run's results on one evaluation set.
@@ -47,14 +56,22 @@ class DatasetResults:
     Attributes:
         metadata: the whole run's.
         dataset: the name of the evaluation set.
+        resamples: of the rows, for paired tests.
         rows: by system, attacker, metric and group. Those of attackers' training belong to no
             evaluation set, and so are in each.
         group: the group of trials that systems are ranked by, such as "all" or "mean".
         metrics: the names of the utility metrics, which have no attacker.
     """
 
-    def __init__(self, metadata: RunMetadata, rows: Iterable[ResultRow], dataset: str) -> None:
+    def __init__(
+        self,
+        metadata: RunMetadata,
+        rows: Iterable[ResultRow],
+        dataset: str,
+        resamples: Resamples | None = None,
+    ) -> None:
         self.metadata = metadata
+        self.resamples = resamples or Resamples(dict)
         self.dataset = dataset
         self.rows = {
             (row.system, row.attacker, row.metric, row.group): row

@@ -1,22 +1,26 @@
 """Finished runs, as Python sees them. Reading one loads no plugin and no model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from vpbench.csvfile import csv_text
 from vpbench.files import atomic, check_writable
 from vpbench.problems import Problems, input_error, suggestion
 from vpbench.protocol.layout import BUILT_IN
-from vpbench.protocol.schema import CONTROL
+from vpbench.protocol.schema import CONTROL, LatexName
+from vpbench.ranking.significance import Comparison
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.html.details import Details
+from vpbench.report.details import Details
 from vpbench.report.tables.attacks import attacks_table
 from vpbench.report.tables.bands import bands_table
-from vpbench.report.tables.columns import check_columns
-from vpbench.report.tables.compare import Comparison, comparison_table, comparisons
+from vpbench.report.tables.columns import check_columns, known_columns
+from vpbench.report.tables.compare import comparison_table, comparisons
 from vpbench.report.tables.declared import DeclaredTable
+from vpbench.report.tables.latex import LatexStyle, Width, latex
 from vpbench.report.tables.leaderboard import leaderboard_rows, leaderboard_table
 from vpbench.report.tables.leaks import attributes_table, further_csv, gallery_table, groups_table
 from vpbench.report.tables.pools import pools_csv, pools_table
@@ -61,10 +65,11 @@ class Results:
         self.folder = run.folder
         self._run = run
         self._metadata = run.metadata
-        self._view = view or View()
+        self._view = view or View(names=run.metadata.display_names)
         self._bands = bands or run.metadata.ranking.bands
         self._datasets = [
-            DatasetResults(run.metadata, run.figures, dataset) for dataset in run.metadata.evals
+            DatasetResults(run.metadata, run.figures, dataset, run.resamples)
+            for dataset in run.metadata.evals
         ]
 
     def __repr__(self) -> str:
@@ -127,6 +132,9 @@ class Results:
         decimals: int | None = None,
         intervals: bool | None = None,
         bands: Sequence[float] = (),
+        names: Mapping[str, str] | None = None,
+        latex_names: Mapping[str, str] | None = None,
+        significance: str | None = None,
     ) -> "Results":
         """Returns the same results with their tables laid out differently.
 
@@ -143,12 +151,20 @@ class Results:
                 each table decides.
             bands: the EERs at which the bands of the table "bands" start. By default, the
                 protocol's.
+            names: what to call systems, attackers and columns, by their own names. They are text.
+            latex_names: the same as LaTeX, which LaTeX tables get just as it is written.
+            significance: a system, such as "original". A star marks each value of the leaderboard
+                and of the protocol's tables that a paired test tells from that system's.
 
         Raises:
             InputError: if a system or column is unknown, or a number is out of range.
         """
-        view = View(rows, columns, decimals, intervals)
-        self._check_systems(rows)
+        display_names = {**self._metadata.display_names, **(names or {})}
+        for key, code in (latex_names or {}).items():
+            display_names[key] = LatexName(latex=code, text=(names or {}).get(key))
+        self._check_names([*(names or ()), *(latex_names or ())])
+        view = View(rows, columns, decimals, intervals, display_names, significance)
+        self._check_systems([*rows, *filter(None, [significance])])
         check_columns(self._datasets, view)
         if decimals is not None and not 0 <= decimals <= MOST_DECIMALS:
             raise input_error(f"decimals must be from 0 to {MOST_DECIMALS}")
@@ -174,6 +190,30 @@ class Results:
         if format == "csv":
             return self._csv(table)
         return written(self._tables(table), format)
+
+    def latex(
+        self,
+        table: str = "leaderboard",
+        *,
+        width: Width = "auto",
+        bare: bool = False,
+        caption: str | None = None,
+        label: str | None = None,
+    ) -> str:
+        """Returns a table as LaTeX, which needs the package booktabs.
+
+        Args:
+            table: as for `text`.
+            width: "column" for one column of a paper, "page" for both, or "auto" for the narrower
+                one that it fits. What is too wide is cut into parts, one below the other.
+            bare: whether to give only the `tabular`, with the notes as comments.
+            caption: LaTeX to use in place of the title.
+            label: for `\\ref`. The tables of further evaluation sets get -2, -3 and so on.
+
+        Raises:
+            InputError: if there is no such table or width, or the label is not plain.
+        """
+        return written(self._tables(table), "latex", LatexStyle(width, bare, caption, label))
 
     def compare(self, first: str, second: str) -> "pandas.DataFrame":
         """Tests whether two systems differ, by a paired bootstrap over speakers.
@@ -208,16 +248,17 @@ class Results:
         if clips and not any(details.clip(CONTROL, name, 1) for name in self._metadata.evals):
             raise input_error(f"{self.folder} holds no clips; run it again with --clips")
         self._add_speeds()
-        declared = []
-        for name in self.table_names[len(BUILT_IN) :]:
-            declared += Results(self._run, replace(self._view, columns=()))._tables(name)
-        return page(self._datasets, declared, details, self._view, clips)
+        plain = Results(self._run, replace(self._view, columns=()))
+        tables = {name: plain._with_numbers(name) for name in self.table_names}
+        tables["leaderboard"] = self._with_numbers("leaderboard")
+        return page(self._datasets, tables, details, self._view, clips)
 
-    def save_figures(self, folder: str | Path) -> list[Path]:
+    def save_figures(self, folder: str | Path, *, width: str = "column") -> list[Path]:
         """Writes each chart of the report page as PDF and as PNG.
 
         Args:
             folder: where to write them. It is made if need be.
+            width: "column" for 3.4 inches, one column of a paper, or "page" for 7.
 
         Returns:
             The files that it wrote.
@@ -225,11 +266,14 @@ class Results:
         Raises:
             InputError: if the folder cannot be written.
         """
-        from vpbench.report.html.charts import charts
+        from vpbench.report.charts.collection import KINDS, charts
 
+        if width not in ("column", "page"):
+            raise input_error(f'the width of a figure is "column" or "page", and not {width!r}')
         check_writable(Path(folder), "--figures")
-        files = []
-        for chart in charts(self._datasets, Details(self._run), self._view):
+        files, details = [], Details(self._run)
+        drawn = (charts(self._datasets, details, self._view, kind, width) for kind in KINDS)
+        for chart in chain.from_iterable(drawn):
             for format in ("pdf", "png"):
                 file = Path(folder, f"{chart.name}.{format}")
                 with atomic(file) as temporary:
@@ -241,6 +285,22 @@ class Results:
         """One of FURTHER_TABLES, for each evaluation set that has its results."""
         tables = [(each, FURTHER_TABLES[name](each, self._view)) for each in self._datasets]
         return [(results, table) for results, table in tables if table]
+
+    def _with_numbers(self, name: str) -> list[Table]:
+        """Those tables, each with the CSV file of all of them."""
+        tables = self._tables(name)
+        numbers = self._csv(name)
+        return [replace(table, numbers=numbers) for table in tables]
+
+    def _check_names(self, keys: Sequence[str]) -> None:
+        metadata = self._metadata
+        known = [*metadata.systems, *metadata.attackers, "system", *known_columns(self._datasets)]
+        for name in metadata.tables:
+            table = self._declared(name).table()
+            known += [*table.header, *(row[0] for row in table.rows)]
+        for key in keys:
+            if key not in known:
+                raise input_error(f"there is no {key!r} to give a name.{suggestion(key, known)}")
 
     def _add_speeds(self) -> None:
         """Adds each system's real-time factor. results.csv lacks it, as it differs in every run."""
@@ -259,22 +319,18 @@ class Results:
         self._check_systems(systems)
         rows = []
         for results in self._datasets:
-            rows += [asdict(row) for row in comparisons(results, self._run.resamples, systems)]
+            rows += [asdict(row) for row in comparisons(results, systems)]
         return rows
 
     def _comparison_tables(self, *systems: str) -> list[Table]:
         self._check_systems(systems)
-        return [
-            comparison_table(results, self._run.resamples, systems, self._view)
-            for results in self._datasets
-        ]
+        return [comparison_table(results, systems, self._view) for results in self._datasets]
 
     def _declared(self, name: str) -> DeclaredTable:
         return DeclaredTable(name, self._datasets, self._run.resamples, self._view)
 
     def _check_table(self, table: str) -> None:
-        known = [*self.table_names, "bands"]
-        if table not in known:
+        if table not in BUILT_IN and table not in (known := [*self.table_names, "bands"]):
             raise input_error(f"{self.folder} has no table {table!r}.{suggestion(table, known)}")
         if self._view.columns and table != "leaderboard":
             raise input_error("only the leaderboard's columns can be chosen")
@@ -310,10 +366,24 @@ class Results:
         return csv_text(["Set", *tables[0].header], lines)
 
 
-def written(tables: Sequence[Table], format: str) -> str:
+def written(tables: Sequence[Table], format: str, style: LatexStyle | None = None) -> str:
     """Returns the tables one after another, as "latex" or "markdown"."""
-    write = {"latex": Table.latex, "markdown": Table.markdown}[format]
-    return "\n".join(write(table) for table in tables)
+    if format == "markdown":
+        return "\n".join(table.markdown() for table in tables)
+    if format != "latex":
+        raise input_error(f"there is no format {format!r}.{suggestion(format, get_args(Format))}")
+    style = style or LatexStyle()
+    if style.width not in get_args(Width):
+        raise input_error(
+            f"there is no width {style.width!r}.{suggestion(style.width, get_args(Width))}"
+        )
+    if style.label and not re.fullmatch(r"[\w:./+-]+", style.label, re.ASCII):
+        raise input_error(f"the label {style.label!r} may hold only letters, digits and :./+-_")
+    texts = []
+    for number, table in enumerate(tables, 1):
+        label = f"{style.label}-{number}" if style.label and number > 1 else style.label
+        texts.append(latex(table, replace(style, label=label)))
+    return "\n".join(texts)
 
 
 def load_results(folder: str | Path, *others: str | Path) -> Results:

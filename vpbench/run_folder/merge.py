@@ -65,6 +65,10 @@ def merged(runs: Sequence[Run]) -> Run:
                 metadata.systems[name] = _adopted(system_metadata, run.metadata)
                 origins[name] = run.origins[system]
             sources |= {replace(row, system=name): (run, row) for row in rows}
+    for system_metadata in metadata.systems.values():
+        system_metadata.tests = {}  # a name may mean another system now
+    metadata.command = "\n".join(dict.fromkeys(filter(None, (r.metadata.command for r in runs))))
+    metadata.date = ", ".join(dict.fromkeys(filter(None, (run.metadata.date for run in runs))))
     metadata.name = " + ".join(dict.fromkeys(run.metadata.name for run in runs))
     metadata.note = " ".join(dict.fromkeys(run.metadata.note for run in runs if run.metadata.note))
 
@@ -97,6 +101,7 @@ def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
     joined.attributes = other.attributes | joined.attributes
     joined.outputs = other.outputs | joined.outputs
     joined.suite = joined.suite or other.suite  # their attackers are the same
+    joined.display_names = other.display_names | joined.display_names
     joined.limit = joined.limit or other.limit
     joined.tables = other.tables | joined.tables
     joined.overlaps = list(dict.fromkeys(joined.overlaps + other.overlaps))
@@ -108,7 +113,7 @@ def _add_settings(joined: RunMetadata, other: RunMetadata) -> None:
 def _same_system(first: SystemMetadata | None, second: SystemMetadata) -> bool:
     if not (first and first.plugin and second.plugin):
         return False
-    derived = {"plugin", "intervals", "worst_speakers"}
+    derived = {"plugin", "intervals", "tests", "worst_speakers"}
     if first.model_dump(exclude=derived) != second.model_dump(exclude=derived):
         return False
     return not plugin_difference([first.plugin], [second.plugin])

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from vpbench.plugins.contracts import Metric
 from vpbench.protocol.layout import Layout
-from vpbench.protocol.schema import Ranking
+from vpbench.protocol.schema import DisplayName, Ranking
 
 FORMAT = 1
 
@@ -115,6 +115,7 @@ class SystemMetadata(BaseModel):
         missing: utterances without a value, by evaluation set, then metric, then reason.
         not_run_by: the attackers that would have run it with draws of their own, and could not.
         intervals: of its verdict, by evaluation set and group of trials. Older runs lack them.
+        tests: by evaluation set and other system, whether it was shown to be the more private.
         worst_speakers: with `group_by`, for each evaluation set: the enrolled speaker with the
             lowest equal error rate under the strongest attack, that rate, and their utterances.
         sweep: the entry whose sweep gave it, if any.
@@ -132,6 +133,7 @@ class SystemMetadata(BaseModel):
     missing: dict[str, dict[str, dict[str, int]]] = {}
     not_run_by: list[str] = []
     intervals: dict[str, dict[str, tuple[float, float]]] = {}
+    tests: dict[str, dict[str, bool]] = {}
     worst_speakers: dict[str, tuple[str, float, int]] = {}
     sweep: str = ""
     swept: dict[str, Any] = {}
@@ -200,6 +202,8 @@ class RunMetadata(BaseModel):
 
     Attributes:
         complete: False while the run writes its folder.
+        command: that repeats it, without the flags and folders that belong to one machine.
+        date: on which its folder was written. Older runs lack this and the command.
         protocol: after `extends` and `--set`.
         suite: the suite of attackers, if the run had all of it unchanged.
         limit: that of --limit, which leaves the run without a verdict, or 0.
@@ -215,6 +219,9 @@ class RunMetadata(BaseModel):
     complete: bool = False
     name: str = ""
     note: str = ""
+    command: str = ""
+    date: str = ""
+    display_names: dict[str, DisplayName] = {}
     protocol: dict[str, Any] = {}
     suite: str = ""
     limit: int = 0

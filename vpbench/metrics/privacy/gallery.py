@@ -20,6 +20,7 @@ Indices = NDArray[np.int64]
 CALIBRATING = 9
 #: The random galleries over which singling out is averaged, shared among the enrolled speakers.
 DRAWS, FEWEST_DRAWS_EACH = 20_000, 20
+LOTS_AT_ONCE = 1_000_000  # random numbers, which bounds the memory
 MEASURES = ("linkability", "singling_out")
 
 
@@ -105,15 +106,19 @@ def _isolated(
     counts = np.array([len(own) for own in by_speaker])
     calibrating = min(CALIBRATING, int(counts.min()) - 1)
     starts, scores = np.cumsum(counts) - counts, np.concatenate(by_speaker)
+    at_once = max(1, LOTS_AT_ONCE // (size * int(counts.max()) + len(counts)))
     isolated = 0
-    for _ in range(draws):
-        gallery = np.append(0, 1 + rng.permutation(len(counts) - 1)[: size - 1])
-        lots = rng.random((size, counts[gallery].max()))
-        lots[np.arange(lots.shape[1]) >= counts[gallery, None]] = 2  # no such utterance
-        drawn = scores[starts[gallery, None] + lots.argsort(axis=1)[:, : 1 + calibrating]]
-        highest_first = np.sort(drawn[:, 1:], axis=None)[::-1]
-        threshold = (highest_first[calibrating - 1] + highest_first[calibrating]) / 2
-        isolated += int((drawn[:, 0] > threshold).sum() == 1)
+    for done in range(0, draws, at_once):
+        number = min(at_once, draws - done)
+        rivals = 1 + rng.random((number, len(counts) - 1)).argsort(axis=1)[:, : size - 1]
+        galleries = np.column_stack([np.zeros(number, int), rivals])[..., None]
+        lots = rng.random((number, size, counts.max()))
+        lots[np.arange(counts.max()) >= counts[galleries]] = 2  # no such utterance
+        drawn = scores[starts[galleries] + lots.argsort(axis=2)[..., : 1 + calibrating]]
+        highest_first = np.sort(drawn[..., 1:].reshape(number, -1))[:, ::-1]
+        thresholds = (highest_first[:, calibrating - 1] + highest_first[:, calibrating]) / 2
+        passing = (drawn[..., 0] > thresholds[:, None]).sum(axis=1)
+        isolated += int((passing == 1).sum())
     return isolated / draws
 
 

@@ -1,48 +1,91 @@
 """report.html: one page that needs nothing else, and asks the network for nothing.
 
-This gathers what the template page.html shows. EER is the equal error rate.
+This gathers what the template page.html shows, section by section.
 """
 
-import base64
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 
-from vpbench.metrics.privacy.exposure import most_exposed
-from vpbench.protocol.schema import CONDITIONS, CONTROL
-from vpbench.ranking.flags import dataset_flags, system_flags
-from vpbench.ranking.knowledge import knowledge_notes
-from vpbench.ranking.threat_model import threat_model
+from vpbench.problems import join_names
+from vpbench.ranking.flags import dataset_flags
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.html.charts import charts
-from vpbench.report.html.details import Details
-from vpbench.report.tables.declared import SYMBOL_NOTES, SYMBOLS
-from vpbench.report.tables.leaderboard import label, leaderboard_table, shown_standings
+from vpbench.report.charts.collection import charts
+from vpbench.report.charts.style import Chart
+from vpbench.report.details import Details
+from vpbench.report.html import page_tables
+from vpbench.report.html.methods import methods_paragraph, references, run_facts
+from vpbench.report.html.page_tables import ClipTable, data_uri
+from vpbench.report.html.summary import summary
+from vpbench.report.html.terms import terms_in
+from vpbench.report.tables.caveats import doubts_about
+from vpbench.report.tables.latex import LatexStyle, latex
+from vpbench.report.tables.leaderboard import leaderboard_table, run_notes, shown_standings
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
-from vpbench.run_folder.metadata import PluginMetadata, RunMetadata
+from vpbench.run_folder.paths import file_name
+
+NO_ATTACKS = "The run has no attackers, or no trials for them."
+#: The sections that follow the leaderboard and the doubts: each one's heading, and why a run may
+#: have nothing to show there.
+SECTIONS = {
+    "trade-off": ("Privacy against utility", "That takes both attackers and a utility metric."),
+    "sweeps": ("Sweeps", "No option was swept, or the run has no utility metric."),
+    "attacks": ("Every attacker", NO_ATTACKS),
+    "pools": ("Several utterances", "No evaluation set has a pool."),
+    "gallery": ("Linking and singling out", "No evaluation set has a gallery."),
+    "groups": ("Groups of speakers", "The protocol has no group_by."),
+    "attributes": ("Attributes", "The protocol has no attribute attackers."),
+    "scores": ("Scores and exposed speakers", "The run has no attacks, or its scores/ is gone."),
+    "training": (
+        "The attackers' training",
+        "No attacker was trained in epochs, or training/ is gone.",
+    ),
+    "tables": ("The protocol's tables", "The protocol lays out no tables."),
+    "clips": ("Clips", "They identify people, so a page holds them only with --clips."),
+}
 
 
-@dataclass(frozen=True)
-class ClipTable:
-    """Audio players, with a column for each system and a row for each utterance.
+@dataclass
+class Section:
+    """A part of the page.
 
     Attributes:
-        systems: the names of the columns.
-        rows: each clip as a data URI, or an empty string where a system has none.
+        id: its anchor.
+        absent: why it is empty, if it is.
+        terms: the explanation of each term and attacker that it names.
     """
 
-    systems: list[str]
-    rows: list[list[str]]
+    id: str
+    title: str
+    absent: str = ""
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    clips: Sequence[ClipTable] = ()
+    terms: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tables or self.charts or self.clips)
+
+    @property
+    def text(self) -> str:
+        """The words in it that may need explaining."""
+        texts = [chart.caption for chart in self.charts]
+        texts += [axes.get_ylabel() for chart in self.charts for axes in chart.figure.axes]
+        for table in self.tables:
+            texts += [table.title, *table.header, *table.notes]
+            texts += [cell for row in table.rows for cell in row]
+        return "\n".join(texts)
 
 
 def page(
     datasets: Sequence[DatasetResults],
-    declared: Sequence[Table],
+    tables: Mapping[str, Sequence[Table]],
     details: Details,
     view: View,
     clips: bool,
@@ -51,49 +94,70 @@ def page(
 
     Args:
         datasets: the results on each evaluation set.
-        declared: the protocol's own tables.
+        tables: the run's, by their names in `Results.table_names`.
         details: the run's score files, training logs and clips.
         view: what the reader chose to see.
         clips: whether the page holds audio.
     """
     metadata = datasets[0].metadata
-    images = []
-    for chart in charts(datasets, details, view):
-        images.append((chart.caption, _data_uri("image/svg+xml", chart.saved("svg"))))
-    matrices, exposed, clip_tables = [], [], []
-    for results in datasets:
-        if results.has_attacks:
-            matrices.append(_attack_matrix(results, view))
-        exposed.append(_exposed_table(results, details, view))
-        if clips:
-            clip_tables.append(_clip_table(results, details, view))
-    provenance = [_data_table(metadata), _plugin_table(metadata)]
-    speeds = _speed_table(datasets[0])
-    if speeds.rows:
-        provenance.append(speeds)
+    leaderboard = Section("leaderboard", "Leaderboard", tables=tables["leaderboard"])
+    sections = {key: Section(key, *words) for key, words in SECTIONS.items()}
+    for key, section in sections.items():
+        section.tables = tables.get(key, ()) if key not in metadata.tables else ()
+        section.charts = charts(datasets, details, view, key)
+    attacked = [results for results in datasets if results.has_attacks]
+    sections["attacks"].tables = [page_tables.attack_matrix(results, view) for results in attacked]
+    exposed = [page_tables.exposed_table(results, details, view) for results in attacked]
+    sections["scores"].tables = [table for table in exposed if table.rows]
+    sections["tables"].tables = [table for name in metadata.tables for table in tables[name]]
+    if clips:
+        players = [page_tables.clip_table(results, details, view) for results in datasets]
+        sections["clips"].clips = [table for table in players if table.rows]
+    for section in (leaderboard, *sections.values()):
+        section.terms = terms_in(section.text, metadata, view)
 
+    provenance = [page_tables.data_table(metadata), page_tables.plugin_table(metadata)]
+    provenance.append(page_tables.speed_table(datasets[0]))
     return _template("page.html").render(
         metadata=metadata,
-        leaderboards=[leaderboard_table(results, view) for results in datasets],
-        flags=_flags_by_meaning(datasets, view),
-        charts=images,
-        matrices=matrices,
-        exposed=[table for table in exposed if table.rows],
-        declared=declared,
-        clips=[table for table in clip_tables if table.rows],
-        provenance=provenance,
+        warnings=run_notes(metadata),
+        summaries=[summary(results, view, len(datasets) > 1) for results in datasets],
+        leaderboard=leaderboard,
+        doubts=_doubts(datasets, view),
+        sections=[section for section in sections.values() if not section.is_empty],
+        absent=[section for section in sections.values() if section.is_empty],
+        facts=run_facts(metadata),
+        methods=methods_paragraph(datasets),
+        references=references(datasets),
+        provenance=[table for table in provenance if table.rows],
         protocol=json.dumps(metadata.protocol, indent=1, ensure_ascii=False),
     )
 
 
 def notebook_view(datasets: Sequence[DatasetResults], details: Details, view: View) -> str:
     """Returns the leaderboards and the charts of privacy against utility, as a piece of HTML."""
-    images = []
-    for chart in charts(datasets, details, view):
-        if chart.name.partition(".")[2].startswith(("privacy-utility", "sweep-")):
-            images.append((chart.caption, _data_uri("image/svg+xml", chart.saved("svg"))))
+    drawn = [
+        each for kind in ("trade-off", "sweeps") for each in charts(datasets, details, view, kind)
+    ]
     leaderboards = [leaderboard_table(results, view) for results in datasets]
-    return _template("notebook.html").render(leaderboards=leaderboards, charts=images)
+    return _template("notebook.html").render(leaderboards=leaderboards, charts=drawn)
+
+
+def _doubts(datasets: Sequence[DatasetResults], view: View) -> dict[str, tuple[int, list[str]]]:
+    """For what each kind of flag means: how often it was raised, and each wording once."""
+    found: dict[str, dict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    for results in datasets:
+        where = f" on {results.dataset}" if len(datasets) > 1 else ""
+        for flag in dataset_flags(results):
+            found[flag.meaning][where, flag].append("All systems")
+        for standing in shown_standings(results, view):
+            for flag in doubts_about(results, standing):
+                found[flag.meaning][where, flag].append(view.name(standing.system))
+    grouped = {}
+    for meaning, own in found.items():
+        lines = [f"{join_names(names, 99)}{where}: {text}." for (where, text), names in own.items()]
+        grouped[meaning] = (sum(map(len, own.values())), lines)
+    return grouped
 
 
 def _template(name: str) -> jinja2.Template:
@@ -104,135 +168,8 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["data_uri"] = data_uri
+    environment.filters["latex"] = lambda table: latex(table, LatexStyle())
+    environment.filters["printed_parts"] = page_tables.printed_parts
+    environment.filters["file_name"] = file_name
     return environment.get_template(name)
-
-
-def _data_uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def _systems(results: DatasetResults, view: View) -> list[str]:
-    return [standing.system for standing in shown_standings(results, view)]
-
-
-def _anonymizers(results: DatasetResults, view: View) -> list[str]:
-    return [system for system in _systems(results, view) if system != CONTROL]
-
-
-def _flags_by_meaning(datasets: Sequence[DatasetResults], view: View) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for results in datasets:
-        where = f" on {results.dataset}" if len(datasets) > 1 else ""
-        for flag in dataset_flags(results):
-            found.setdefault(flag.meaning, []).append(f"All systems{where}: {flag}.")
-        for system in _systems(results, view):
-            for flag in system_flags(results, system):
-                found.setdefault(flag.meaning, []).append(f"{system}{where}: {flag}.")
-    return found
-
-
-def _attack_matrix(results: DatasetResults, view: View) -> Table:
-    """Returns a table with a row for each system and a column for each attacker."""
-    metadata = results.metadata
-    header = ["System", *metadata.attackers]
-    table = Table(results.dataset, header, "l" + "r" * len(metadata.attackers))
-    table.notes.append(
-        "EER in percent, as de-identification / unlinkability. The darker, the more is leaked. "
-        "Each system's strongest attacker is bold."
-    )
-    for row, system in enumerate(_systems(results, view)):
-        cells = [label(system)]
-        strongest = results.strongest(system)
-        for column, attacker in enumerate(metadata.attackers, 1):
-            pair = [results.attack(system, attacker, condition) for condition in CONDITIONS]
-            model = threat_model(metadata, system, attacker)
-            if model and SYMBOL_NOTES[model] not in table.notes:
-                table.notes.append(SYMBOL_NOTES[model])
-            if attacker in metadata.systems[system].not_applicable:
-                cells.append("not applicable")
-            else:
-                cells.append(view.pair_text(pair) + SYMBOLS.get(model, ""))
-            if any(pair):
-                table.values[row, column] = min(attack.ranking_eer for attack in pair if attack)
-            if strongest and strongest.attacker == attacker:
-                table.bold.add((row, column))
-        table.rows.append(cells)
-    table.notes += knowledge_notes(metadata, metadata.attackers)
-    return table
-
-
-def _exposed_table(results: DatasetResults, details: Details, view: View) -> Table:
-    header = ["System", "Speaker (hits in percent, of how many trials)"]
-    table = Table(results.dataset, header, "ll")
-    table.notes.append(
-        "The speakers whom each system's strongest attacker finds most often, while it accepts at "
-        "most 1% of the impostors."
-    )
-    for system in _anonymizers(results, view):
-        scores = details.strongest_scores(results, system)
-        if scores is None:
-            continue
-        speakers = []
-        for exposed in most_exposed(scores):
-            name = exposed.speaker.removeprefix("'")  # our CSV files put it before a formula
-            speakers.append(f"{name} ({exposed.tpr_at_fpr1:.0f}, of {exposed.trials})")
-        table.rows.append([system, "; ".join(speakers) or "none"])
-    return table
-
-
-def _clip_table(results: DatasetResults, details: Details, view: View) -> ClipTable:
-    systems = [CONTROL, *_anonymizers(results, view)]
-    rows = []
-    for number in count(1):
-        if not details.clip(CONTROL, results.dataset, number):
-            break
-        files = [details.clip(system, results.dataset, number) for system in systems]
-        rows.append([_data_uri("audio/flac", file.read_bytes()) if file else "" for file in files])
-    return ClipTable([label(system) for system in systems], rows)
-
-
-def _data_table(metadata: RunMetadata) -> Table:
-    datasets = dict(metadata.data)
-    for name, evaluation in metadata.evals.items():
-        datasets[f"{name}: enrolment"] = evaluation.enrol
-        datasets[f"{name}: trials"] = evaluation.trial
-    table = Table("Data", ["Set", "Speakers", "Utterances", "Minutes", "Hash"], "lrrrl")
-    for name, dataset in datasets.items():
-        sizes = [f"{dataset.speakers:,}", f"{dataset.utterances:,}", f"{dataset.minutes:,.1f}"]
-        table.rows.append([name, *sizes, dataset.hash[:12]])
-    return table
-
-
-def _plugin_table(metadata: RunMetadata) -> Table:
-    systems = metadata.systems
-    kinds = {
-        "Anonymizer": {name: system.plugin for name, system in systems.items() if system.plugin},
-        "Attacker": {name: attacker.plugin for name, attacker in metadata.attackers.items()},
-        "Attribute attacker": metadata.attributes,
-        "Encoder": metadata.encoders,
-        "Utility": metadata.utility,
-    }
-    table = Table("Plugins", ["Kind", "Name", "Plugin", "Options", "Code"], "lllll")
-    for kind, plugins in kinds.items():
-        for name, plugin in plugins.items():
-            table.rows.append([kind, name, plugin.use, _options_text(plugin), plugin.source[:12]])
-    return table
-
-
-def _options_text(plugin: PluginMetadata) -> str:
-    texts = []
-    for name, value in plugin.options.items():
-        if value not in (None, [], {}):
-            texts.append(f"{name}: {json.dumps(value, ensure_ascii=False)}")
-    return ", ".join(texts)
-
-
-def _speed_table(results: DatasetResults) -> Table:
-    """Returns each system's real-time factor (RTF), where the run has its timings."""
-    metadata = results.metadata
-    table = Table("Speed", ["System", "RTF ↓"], "lr")
-    table.notes.append(f"Seconds of one worker for each second of audio, on {metadata.device}.")
-    for system in metadata.systems:
-        if rtf := results.row(system, "rtf"):
-            table.rows.append([system, View().value_text(rtf)])
-    return table

@@ -9,15 +9,11 @@ from collections.abc import Sequence
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.flags import marked_flags
 from vpbench.ranking.knowledge import knowledge_notes
+from vpbench.ranking.standings import standings
 from vpbench.ranking.verdict import Attack, DatasetResults
-from vpbench.report.tables.leaderboard import (
-    dataset_notes,
-    run_notes,
-    standing_notes,
-    standings,
-    title,
-)
-from vpbench.report.tables.table import Table
+from vpbench.report.tables.caveats import add_caveats, doubts_about
+from vpbench.report.tables.leaderboard import run_notes, title
+from vpbench.report.tables.table import Note, Table
 from vpbench.report.tables.view import View
 
 HEADER = ("Band of EER", "#", "System", "Privacy EER ↑", "Word or character errors ↓")
@@ -27,19 +23,22 @@ ERRORS_COLUMN = 4
 def bands_table(results: DatasetResults, edges: Sequence[float], view: View) -> Table:
     """Returns the ranked systems band by band. `edges` are the EERs at which a band starts."""
     metadata = results.metadata
-    table = Table(title(results), list(HEADER), "lllrr", notes=run_notes(metadata))
+    table = Table(title(results), list(HEADER), "lllrr", notes=run_notes(metadata), keys=3)
     table.notes.append("In percent. Within a band of privacy, fewer errors rank higher.")
     table.notes += knowledge_notes(metadata, metadata.attackers)
-    table.notes += dataset_notes(results)
     bands: dict[str, dict[str, Attack]] = {}
     for standing in standings(results):
         if standing.rank and standing.attack:
             name = _band_name(standing.attack.ranking_eer, edges)
             bands.setdefault(name, {})[standing.system] = standing.attack
-        if standing.system != CONTROL and view.shows(standing.system):
-            table.notes += standing_notes(results, standing)
+        elif standing.system != CONTROL and view.shows(standing.system):
+            for flag in doubts_about(results, standing)[: len(standing.unranked)]:
+                table.notes.append(Note.of("doubt", f"{standing.system} is {flag}."))
+    systems = []
     for name, attacks in bands.items():
-        _add_band(table, name, attacks, results, view)
+        systems += _add_band(table, name, attacks, results, view)
+    by_system = {standing.system: standing for standing in standings(results)}
+    add_caveats(table, results, [by_system[system] for system in systems], (2, 3), view)
     return table
 
 
@@ -51,15 +50,17 @@ def _band_name(eer: float, edges: Sequence[float]) -> str:
 
 def _add_band(
     table: Table, name: str, attacks: dict[str, Attack], results: DatasetResults, view: View
-) -> None:
-    """Adds a row for each system in `attacks`, which has the strongest attack on each."""
+) -> list[str]:
+    """Adds a row for each system in `attacks`, which has the strongest attack on each.
+
+    Returns those systems, in the order of their rows.
+    """
     errors = {}
     for system in attacks:
         if row := results.word_errors(system):
             errors[system] = row.value
-    for system in sorted(attacks, key=lambda system: errors.get(system, math.inf)):
-        if not view.shows(system):
-            continue
+    shown = sorted(filter(view.shows, attacks), key=lambda system: errors.get(system, math.inf))
+    for system in shown:
         rank = None
         if system in errors:
             rank = 1 + sum(other < errors[system] for other in errors.values())
@@ -67,4 +68,5 @@ def _add_band(
             table.bold.add((len(table.rows), ERRORS_COLUMN))
         privacy = view.attack_text(attacks[system]) + "".join(marked_flags(results))
         utility = view.value_text(results.word_errors(system))
-        table.rows.append([name, str(rank or "-"), system, privacy, utility])
+        table.rows.append([name, str(rank or "-"), view.name(system), privacy, utility])
+    return shown

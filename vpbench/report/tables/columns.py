@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from vpbench.data.trials import NO_TRIALS
 from vpbench.problems import input_error, suggestion
-from vpbench.protocol.layout import OF_SCORES
+from vpbench.protocol.layout import OF_SCORES, PRIVACY
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking.flags import marked_flags
+from vpbench.ranking.significance import compare
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.view import View
+from vpbench.report.tables.view import DIFFERS, View
 from vpbench.report.tables.wording import ARROWS, direction, display
 from vpbench.run_folder.metadata import ResultRow
 
@@ -36,9 +37,8 @@ class Column:
     direction: int
     cell: Callable[[str], tuple[str, float | None]]
 
-    @property
-    def header(self) -> str:
-        return self.name + ARROWS[self.direction]
+    def header(self, view: View) -> str:
+        return view.name(self.key, self.name, ARROWS[self.direction])
 
 
 def columns(results: DatasetResults, view: View) -> list[Column]:
@@ -46,12 +46,14 @@ def columns(results: DatasetResults, view: View) -> list[Column]:
     return [_column(key, results, view) for key in view.columns or _usual_keys(results)]
 
 
+def known_columns(datasets: Sequence[DatasetResults]) -> list[str]:
+    metrics = [metric for results in datasets for metric in results.metrics]
+    return ["privacy", "attacker", *ATTACKER_KINDS, *metrics, *WORST_CASE, "rtf"]
+
+
 def check_columns(datasets: Sequence[DatasetResults], view: View) -> None:
     """Raises InputError if the reader chose a column that no evaluation set has."""
-    known = ["privacy", "attacker", *ATTACKER_KINDS]
-    for results in datasets:
-        known += results.metrics
-    known += [*WORST_CASE, "rtf"]
+    known = known_columns(datasets)
     for key in view.columns:
         if key not in known:
             raise input_error(f"the leaderboard has no column {key!r}.{suggestion(key, known)}")
@@ -71,6 +73,12 @@ def metric_row(key: str, results: DatasetResults, system: str) -> ResultRow | No
     return min(rows, key=lambda row: direction(key) * row.value, default=None)
 
 
+def significance(results: DatasetResults, metric: str, system: str, view: View) -> str:
+    """Returns the mark of a value that differs from the reference's, if the reader chose one."""
+    test = compare(results, metric, system, view.reference) if view.reference else None
+    return DIFFERS if test and test.differ else ""
+
+
 def _usual_keys(results: DatasetResults) -> list[str]:
     if results.metadata.evals[results.dataset].rule == NO_TRIALS:
         return results.shown_metrics
@@ -86,15 +94,16 @@ def _column(key: str, results: DatasetResults, view: View) -> Column:
         attack = results.verdict(system)
         if attack is None:
             return view.attack_text(attack), None
-        return view.attack_text(attack) + "".join(marked_flags(results)), attack.ranking_eer
+        symbols = "".join(marked_flags(results)) + significance(results, PRIVACY, system, view)
+        return view.attack_text(attack) + symbols, attack.ranking_eer
 
     def attacker_cell(system: str) -> tuple[str, None]:
         attack = results.strongest(system)
         if attack is None:
             return "", None
         if system == CONTROL:  # both conditions are the same for it
-            return attack.attacker, None
-        return f"{attack.attacker} ({CONDITION_NAMES[attack.condition]})", None
+            return view.name(attack.attacker), None
+        return view.name(attack.attacker, suffix=f" ({CONDITION_NAMES[attack.condition]})"), None
 
     def kind_cell(system: str) -> tuple[str, float | None]:
         trained = ATTACKER_KINDS[key]
@@ -104,7 +113,8 @@ def _column(key: str, results: DatasetResults, view: View) -> Column:
 
     def metric_cell(system: str) -> tuple[str, float | None]:
         row = metric_row(key, results, system)
-        return view.value_text(row, shown.decimals), row.value if row else None
+        text = view.value_text(row, shown.decimals) + significance(results, key, system, view)
+        return text, row.value if row else None
 
     shown = display(key, results.metadata)
     if key == "privacy":

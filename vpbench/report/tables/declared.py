@@ -7,13 +7,14 @@ from statistics import fmean
 from vpbench.csvfile import csv_text
 from vpbench.protocol.layout import EERS, PRIVACY, SCORE_METRICS, Layout, Line, Lines, Selector
 from vpbench.protocol.schema import CONTROL
-from vpbench.ranking.flags import dataset_flags
+from vpbench.ranking.flags import dataset_flags, marked_flags
 from vpbench.ranking.knowledge import knowledge_notes
+from vpbench.ranking.significance import compare, compare_rows
 from vpbench.ranking.threat_model import SAME_BACKBONE, WHITE_BOX, threat_model
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.leaderboard import run_notes
-from vpbench.report.tables.table import Table
-from vpbench.report.tables.view import View
+from vpbench.report.tables.table import Note, Table
+from vpbench.report.tables.view import DIFFERS, View
 from vpbench.report.tables.wording import brackets, decimals, name_of, number
 from vpbench.run_folder.metadata import ResultRow
 from vpbench.run_folder.resamples import Resamples
@@ -76,12 +77,12 @@ class DeclaredTable:
 
     def table(self) -> Table:
         """Returns the table for reading, with its notes."""
-        header = ["", *map(_label, self.columns)]
+        header = ["", *map(self._shown_label, self.columns)]
         title = self.layout.title or f"{self.metadata.name}: {self.name}"
         table = Table(title, header, "l" + "r" * len(self.columns))
         for row, cells in zip(self.rows, self.cells, strict=True):
-            texts = [_cell_text(cell, self.layout) for cell in cells]
-            table.rows.append([_label(row), *texts])
+            texts = [_cell_text(cell, self.layout) + self._symbols(cell) for cell in cells]
+            table.rows.append([self._shown_label(row), *texts])
         table.notes += [note for note in dict.fromkeys(self._notes()) if note]
         return table
 
@@ -98,6 +99,29 @@ class DeclaredTable:
             most_metrics = max((len(cell.values) for cell in cells), default=0)
             lines += [self._csv_line(row, cells, index) for index in range(most_metrics)]
         return csv_text(header, lines)
+
+    def _shown_label(self, line: Line) -> str:
+        """A line that names just one thing gets its display name, and so does a line's `label`."""
+        named = [value for value in line.model_dump().values() if value]
+        key = named[0] if len(named) == 1 and isinstance(named[0], str) else _label(line)
+        return self.view.name(key, _label(line)) if key else ""
+
+    def _symbols(self, cell: Cell) -> str:
+        """The marks of a verdict, and that of values which all differ from the reference's."""
+        selector, reference = cell.selector, self.view.reference
+        results = self.datasets[str(selector.dataset)]
+        symbols = "".join(marked_flags(results)) if PRIVACY in selector.metrics else ""
+        if reference is None or selector.minus or len(selector.attackers) > 1:
+            return symbols
+        tests = []
+        for metric in selector.metrics:
+            if metric == PRIVACY and not selector.group:
+                tests.append(compare(results, PRIVACY, str(selector.system), reference))
+            elif metric != PRIVACY:
+                sides = (selector, Selector(system=reference).over(selector))
+                first, second = (_result_rows(results, side, metric)[0] for side in sides)
+                tests.append(compare_rows(results, first, second))
+        return symbols + (DIFFERS if tests and all(test and test.differ for test in tests) else "")
 
     def _csv_line(self, row: Line, cells: Sequence[Cell], index: int) -> list[object]:
         """Returns the value at `index` of each cell, and the columns under each threat model."""
@@ -191,6 +215,7 @@ class DeclaredTable:
                 yield note
         if attackers and not any(self.metadata.attackers[name].trained for name in attackers):
             yield "No attacker here was trained on the systems' output, so privacy is overstated."
+        yield from self.view.significance_notes()
         yield from knowledge_notes(self.metadata, attackers)
         for cell in cells:
             yield from self._cell_notes(cell)
@@ -201,12 +226,12 @@ class DeclaredTable:
         results = self.datasets[str(cell.selector.dataset)]
         if cell.selector.attacker or PRIVACY in cell.selector.metrics:
             for flag in dataset_flags(results):
-                yield f"{results.dataset}: {flag}."
+                yield Note.of("doubt", f"{results.dataset}: {flag}.")
         if system != CONTROL:
             for reason in results.reasons_not_to_rank(system):
-                yield f"{system}: {reason}."
+                yield Note.of("doubt", f"{system}: {reason}.")
         if metadata.plugin and metadata.plugin.variant:
-            yield f"{system} is a variant: {metadata.plugin.variant}."
+            yield Note.of("remark", f"{system} is a variant: {metadata.plugin.variant}.")
         for value in cell.values:
             if not cell.selector.attacker and value.metric not in (PRIVACY, *results.metrics):
                 yield f"The run has no {value.metric!r} on {results.dataset}."

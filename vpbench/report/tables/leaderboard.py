@@ -3,22 +3,24 @@
 EER is the equal error rate, and WER the word error rate.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
+from vpbench.problems import join_names
 from vpbench.protocol.schema import CONDITIONS, CONTROL
-from vpbench.ranking.flags import dataset_flags, system_flags
+from vpbench.ranking.flags import dataset_flags
 from vpbench.ranking.knowledge import knowledge_notes
-from vpbench.ranking.verdict import Attack, DatasetResults
+from vpbench.ranking.standings import NO_BETTER, Standing, standings
+from vpbench.ranking.verdict import DatasetResults
+from vpbench.report.tables.caveats import add_caveats
 from vpbench.report.tables.columns import ATTACKER_KINDS, WORST_CASE, Column, columns, metric_row
-from vpbench.report.tables.table import Table
+from vpbench.report.tables.table import Note, Table
 from vpbench.report.tables.view import View
 from vpbench.run_folder.metadata import ResultRow, RunMetadata
 
 LEGEND = (
     "EER and WER in percent. A higher EER is more private, up to 50; above that it is ranked as "
-    "100 minus itself. Brackets: 95% interval over speakers. Pairs: de-identification / "
-    "unlinkability. Bold: the best of the ranked systems, whether or not it differs from the next."
+    "100 minus itself. Brackets: 95% interval over speakers. Systems that a paired test does not "
+    "tell apart share a rank."
 )
 #: What a title calls the trials, by the rule that made them.
 TRIAL_NAMES = {
@@ -26,54 +28,6 @@ TRIAL_NAMES = {
     "list": "listed trials",
     "pairs": "listed trials",
 }
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A system's place on the leaderboard of one evaluation set.
-
-    Attributes:
-        system: its name.
-        rank: 1 for the most private. None for the control, and for an unranked system.
-        attack: the strongest attack on it.
-        unranked: the reasons why it has no rank.
-        flags: the reasons to doubt its results.
-    """
-
-    system: str
-    rank: int | None
-    attack: Attack | None
-    unranked: list[str]
-    flags: list[str]
-
-    @property
-    def status(self) -> str:
-        if self.system == CONTROL:
-            return "control"
-        return "ranked" if self.rank else "unranked"
-
-
-def standings(results: DatasetResults) -> list[Standing]:
-    """Returns every system: the most private first, then the unranked, then the control."""
-    systems = [name for name in results.metadata.systems if name != CONTROL]
-    reasons = {system: results.reasons_not_to_rank(system) for system in systems}
-    reasons[CONTROL] = [f"failed: {text}" for text in results.metadata.systems[CONTROL].failures]
-    attacks = {system: results.verdict(system) for system in reasons}
-    privacy = {}
-    for system in systems:
-        attack = attacks[system]
-        if attack and not reasons[system]:
-            privacy[system] = attack.ranking_eer
-    ranks = {}
-    for system, own in privacy.items():
-        ranks[system] = 1 + sum(other > own for other in privacy.values())
-    ranked = sorted(ranks, key=lambda system: ranks[system])
-    unranked = [system for system in systems if system not in ranks]
-    found = []
-    for system in (*ranked, *unranked, CONTROL):
-        flags: list[str] = list(system_flags(results, system))
-        found.append(Standing(system, ranks.get(system), attacks[system], reasons[system], flags))
-    return found
 
 
 def shown_standings(results: DatasetResults, view: View) -> list[Standing]:
@@ -108,6 +62,8 @@ def _csv_row(
                 value = round(value, view.decimals)
             row.setdefault(name, value)
     notes = [*standing.unranked, *standing.flags, *dataset_flags(results)]
+    if standing.is_no_better:
+        notes.insert(0, NO_BETTER)
     row["flags"] = "; ".join(run_notes(results.metadata) + notes)
     return row
 
@@ -156,43 +112,66 @@ def leaderboard_table(results: DatasetResults, view: View) -> Table:
     metadata = results.metadata
     shown = shown_standings(results, view)
     chosen = columns(results, view)
-    table = Table(title(results), ["#", "System"], "ll")
+    table = Table(title(results), ["#", view.name("system", "System")], "ll", keys=2)
     for row, standing in enumerate(shown):
-        table.rows.append([str(standing.rank or "-"), label(standing.system)])
+        name = view.label(standing.system)
+        if standing.is_no_better:
+            name = view.name(standing.system, suffix=f" ({NO_BETTER})")
+        table.rows.append([str(standing.rank or "-"), name])
         if standing.rank:
             table.values[row, 0] = standing.rank
     for column in chosen:
         _add_column(table, column, shown, view)
 
-    table.notes += [*run_notes(metadata), LEGEND]
-    if any(column.key in WORST_CASE for column in chosen):
-        table.notes.append("Each measure of scores is its least private value over all attacks.")
+    keys = [column.key for column in chosen]
+    table.notes += [*run_notes(metadata), *_legend(table, results, chosen, shown)]
+    table.notes += view.significance_notes()
+    figure_column = 2 + keys.index("privacy") if "privacy" in keys else len(table.header) - 1
+    add_caveats(table, results, shown, (1, figure_column), view)
+    remarks = _variant_notes(metadata)
+    if results.has_attacks:
+        ranked = [name for name, each in metadata.attackers.items() if not each.is_floor]
+        remarks += [*knowledge_notes(metadata, ranked), *_floor_notes(results, shown, view)]
+    table.notes += [Note.of("remark", remark) for remark in remarks]
+    return table
+
+
+def _legend(
+    table: Table, results: DatasetResults, chosen: Sequence[Column], shown: Sequence[Standing]
+) -> Iterator[str]:
+    """Yields what the table's own columns need explained."""
+    keys = {column.key for column in chosen}
+    sentences = [LEGEND if results.has_attacks else "Rates are in percent."]
+    if keys.intersection(ATTACKER_KINDS):
+        sentences.append("Pairs: de-identification / unlinkability.")
+    if table.bold:
+        sentences.append("Bold: the best of the ranked systems; for privacy, all of rank 1.")
+    if any(each.attack and each.attack.sd is not None for each in shown):
+        sentences.append("± is the deviation over attacker seeds.")
+    yield " ".join(sentences)
+    if keys.intersection(WORST_CASE):
+        yield "Each measure of scores is its least private value over all attacks."
     for column in chosen:
         if chance := results.row(CONTROL, f"{column.key}_chance"):
-            table.notes.append(f"{column.name}: chance is {chance.value:.1f}.")
-    table.notes += knowledge_notes(metadata, metadata.attackers)
-    table.notes += _floor_notes(results, shown, view)
-    table.notes += dataset_notes(results)
-    for standing in shown:
-        table.notes += standing_notes(results, standing)
-    table.notes += _variant_notes(metadata)
-    return table
+            yield f"{column.name}: chance is {chance.value:.1f}."
 
 
 def _add_column(table: Table, column: Column, shown: Sequence[Standing], view: View) -> None:
     """Adds a column, in which the best ranked systems are bold unless all print the same."""
     index = len(table.header)
-    table.header.append(column.header)
+    table.header.append(column.header(view))
     table.align += "l" if column.key == "attacker" else "r"
     places = view.places("eer" if column.key in ("privacy", *ATTACKER_KINDS) else column.key)
-    merits = {}
+    merits: dict[int, float] = {}
     for row, standing in enumerate(shown):
         text, value = column.cell(standing.system)
         table.rows[row].append(text)
         if value is None:
             continue
         table.values[row, index] = value
-        if standing.rank:
+        if standing.rank and column.key == "privacy":
+            merits[row] = -standing.rank
+        elif standing.rank:
             merits[row] = round(column.direction * value, places)
     if len(set(merits.values())) > 1:
         best = max(merits.values())
@@ -212,10 +191,6 @@ def title(results: DatasetResults) -> str:
     return f"{results.metadata.name}, {results.dataset}: {count:,} {trials}, {group}"
 
 
-def label(system: str) -> str:
-    return f"{CONTROL} (unprotected)" if system == CONTROL else system
-
-
 def run_notes(metadata: RunMetadata) -> list[str]:
     """Returns what goes with every table: the protocol's own note, and a word on --limit."""
     notes = [metadata.note] if metadata.note else []
@@ -224,47 +199,21 @@ def run_notes(metadata: RunMetadata) -> list[str]:
     return notes
 
 
-def dataset_notes(results: DatasetResults) -> list[str]:
-    return [f"All systems: {flag}." for flag in dataset_flags(results)]
-
-
-def standing_notes(results: DatasetResults, standing: Standing) -> list[str]:
-    """Returns a sentence for each reason why a system is unranked, and one with all else."""
-    metadata = results.metadata.systems[standing.system]
-    remarks = list(standing.flags)
-    if standing.attack and standing.attack.sd is not None:
-        remarks.append("± is the deviation over attacker seeds")
-    strongest = results.strongest(standing.system)
-    if strongest and strongest.hidden_leak:
-        remarks.append(
-            f"the measured EER of {strongest.eer.value:.1f} is a mean of genders or seeds on both "
-            "sides of 50, so those above 50 were counted as 100 minus themselves"
-        )
-    if metadata.plugin and metadata.plugin.variant:
-        remarks.append(f"a variant: {metadata.plugin.variant}")
-    if metadata.changes_voice and results.row(standing.system, "pesq_wb"):
-        remarks.append("it changes the voice on purpose, which PESQ punishes")
-    attackers = results.metadata.attackers
-    names = ", ".join(name for name in metadata.not_applicable if not attackers[name].is_floor)
-    if names and standing.system != CONTROL:
-        remarks.append(f"not applicable, as it draws no targets: {names}")
-    notes = [f"{standing.system} is unranked: {reason}." for reason in standing.unranked]
-    if remarks:
-        notes.append(f"{standing.system}: {'; '.join(remarks)}.")
-    return notes
-
-
 def _floor_notes(results: DatasetResults, shown: Sequence[Standing], view: View) -> list[str]:
-    by_attacker: dict[str, list[str]] = {}
+    eers: dict[str, dict[str, list[str]]] = {}  # by attacker, the systems with each value
     for standing in reversed(shown):  # the control first
         for attack in results.floors(standing.system):
-            text = f"{view.value_text(attack.eer)} on {standing.system}"
-            by_attacker.setdefault(attack.attacker, []).append(text)
-    return [
-        f"Outside the ranking, {name} shows the floor that the corpus itself sets, whatever the "
-        f"voice: an EER of {', '.join(texts)}."
-        for name, texts in by_attacker.items()
-    ]
+            by_value = eers.setdefault(attack.attacker, {})
+            by_value.setdefault(view.value_text(attack.eer), []).append(standing.system)
+    notes = []
+    for name, by_value in eers.items():
+        texts = [f"{value} on {join_names(systems, 3)}" for value, systems in by_value.items()]
+        notes.append(
+            f"Outside the ranking, {name} shows the floor that the corpus itself sets, whatever "
+            f"the voice: an EER of {'; '.join(texts) if len(texts) > 1 else min(by_value)}."
+        )
+        notes += knowledge_notes(results.metadata, [name])
+    return notes
 
 
 def _variant_notes(metadata: RunMetadata) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import astuple, replace
 from vpbench.csvfile import csv_text
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.leaderboard import label, run_notes, shown_standings
+from vpbench.report.tables.leaderboard import run_notes, shown_standings
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 from vpbench.report.tables.wording import display
@@ -29,7 +29,9 @@ def attributes_table(results: DatasetResults, view: View) -> Table | None:
     table = Table(title, header, "l" + "r" * len(names), notes=run_notes(metadata))
     for standing in shown_standings(results, view):
         rows = [results.row(standing.system, "uar", name) for name in names]
-        table.rows.append([label(standing.system), *map(_with_intervals(view).value_text, rows)])
+        table.rows.append(
+            [view.label(standing.system), *map(_with_intervals(view).value_text, rows)]
+        )
     chances = [results.row(CONTROL, "uar_chance", name) for name in names]
     table.rows.append(["chance", *map(view.value_text, chances)])
     table.notes.append(
@@ -49,7 +51,7 @@ def groups_table(results: DatasetResults, view: View) -> Table | None:
     header = ["System", "Group", *(["Privacy EER ↑"] if results.has_attacks else [])]
     header += [display(name, metadata).header for name in metrics]
     title = f"{metadata.name}, {results.dataset}: results by group"
-    table = Table(title, header, "ll" + "r" * (len(header) - 2), notes=run_notes(metadata))
+    table = Table(title, header, "ll" + "r" * (len(header) - 2), notes=run_notes(metadata), keys=2)
     table.notes.append(
         "A group's privacy is the equal error rate (EER) of the attacker that is strongest on its "
         "trial utterances. Brackets: 95% interval over speakers, which takes three of them. The "
@@ -59,7 +61,7 @@ def groups_table(results: DatasetResults, view: View) -> Table | None:
     for standing in shown_standings(results, view):
         system = standing.system
         for group in groups:
-            cells = [label(system), group.replace("=", ": ", 1)]
+            cells = [view.label(system), group.replace("=", ": ", 1)]
             if results.has_attacks:
                 cells.append(view.attack_text(results.verdict(system, group)))
             for name in metrics:
@@ -93,12 +95,12 @@ def gallery_table(results: DatasetResults, view: View) -> Table | None:
         return None
     title = f"{metadata.name}, {results.dataset}: linkability and singling out by gallery size"
     header = ["System", "Speakers", *(f"{name} ↓" for name in GALLERY_MEASURES.values())]
-    table = Table(title, header, "lrrr", notes=run_notes(metadata))
+    table = Table(title, header, "lrrr", notes=run_notes(metadata), keys=2)
     for standing in shown_standings(results, view):
         for size in sizes:
             rows = [gallery_risk(results, standing.system, name, size) for name in GALLERY_MEASURES]
             texts = [_with_intervals(view).value_text(row, 1) for row in rows]
-            table.rows.append([label(standing.system), str(size), *texts])
+            table.rows.append([view.label(standing.system), str(size), *texts])
     for size in sizes:
         texts = [f"{gallery_chance(name, size):.1f}" for name in GALLERY_MEASURES]
         table.rows.append(["chance", str(size), *texts])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vpbench.csvfile import csv_text
 from vpbench.ranking.verdict import DatasetResults
-from vpbench.report.tables.leaderboard import label, run_notes, shown_standings
+from vpbench.report.tables.leaderboard import run_notes, shown_standings
 from vpbench.report.tables.table import Table
 from vpbench.report.tables.view import View
 
@@ -24,7 +24,7 @@ def pools_table(results: DatasetResults, view: View) -> Table | None:
     )
     for standing in shown_standings(results, view):
         attacks = [results.verdict(standing.system, group) for group in groups.values()]
-        table.rows.append([label(standing.system), *map(view.attack_text, attacks)])
+        table.rows.append([view.label(standing.system), *map(view.attack_text, attacks)])
         table.notes += [f"{standing.system} is unranked: {why}." for why in standing.unranked]
     return table
 

@@ -1,45 +1,45 @@
-"""A table of plain text cells, written for the terminal, Markdown or LaTeX. Text stays text."""
+"""A table of plain text cells, with its marks and notes. Text stays text in every format."""
 
 import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal
 
-import rich.box
-import rich.table
-from rich.cells import cell_len
-from rich.console import Console, JustifyMethod
-from rich.text import Text
+from vpbench.csvfile import csv_text
 
-T = TypeVar("T")
+NoteKind = Literal["legend", "doubt", "remark"]
+#: What stands above the notes of each kind.
+HEADINGS: dict[NoteKind, str] = {"legend": "", "doubt": "Doubts", "remark": "Notes"}
 
-#: How LaTeX writes each character that is special to it, or that it lacks.
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # or \\ takes them as arguments
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-    "†": r"$^\dagger$",
-    "‡": r"$^\ddagger$",
-    "±": r"$\pm$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-}
-GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
-    "sigma tau upsilon phi chi psi omega"
-)
-LATEX |= {chr(0x3B1 + i): f"$\\{name}$" for i, name in enumerate(GREEK.split()) if name != "o"}
-# What pdflatex sets with no package: these, and a Latin letter with one of these accents.
-PLAIN_LETTERS = "ßøØæÆœŒłŁ\u2013\u2014\u2018\u2019\u201c\u201d\u00d7°"
-PLAIN_ACCENTS = "[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
+
+class Name(str):
+    """A display name for which the user has given LaTeX of their own."""
+
+    latex: str
+
+    @classmethod
+    def of(cls, text: str, latex: str) -> "Name":
+        name = cls(text)
+        name.latex = latex
+        return name
+
+
+class Note(str):
+    """A sentence below a table. One that is a plain `str` is part of the legend.
+
+    Attributes:
+        kind: a "doubt" is a reason to distrust a figure, and a "remark" only describes a system.
+        mark: the letter or number that the cells which it concerns have, if any.
+    """
+
+    kind: NoteKind
+    mark: str
+
+    @classmethod
+    def of(cls, kind: NoteKind, text: str, mark: str = "") -> "Note":
+        note = cls(text)
+        note.kind, note.mark = kind, mark
+        return note
 
 
 @dataclass
@@ -54,6 +54,9 @@ class Table:
         notes: sentences that go wherever the table goes.
         bold: the (row, column) of each bold cell.
         values: by (row, column), the numbers that the report page sorts by.
+        marks: by (row, column), the marks of the notes that concern a cell.
+        keys: how many columns name a row. They are repeated where a wide table is cut in parts.
+        numbers: the table as CSV with unrounded numbers, if it has such a form.
     """
 
     title: str
@@ -63,92 +66,67 @@ class Table:
     notes: list[str] = field(default_factory=list)
     bold: set[tuple[int, int]] = field(default_factory=set)
     values: dict[tuple[int, int], float] = field(default_factory=dict)
+    marks: dict[tuple[int, int], list[str]] = field(default_factory=dict)
+    keys: int = 1
+    numbers: str = ""
 
-    def _body(self, escape: Callable[[str], T], bold: Callable[[T], T]) -> list[list[T]]:
-        """Returns the rows with every cell escaped, and the bold ones made bold."""
-        rows = [[escape(text) for text in row] for row in self.rows]
-        for row, column in self.bold:
-            rows[row][column] = bold(rows[row][column])
+    def mark_of(self, row: int, column: int) -> str:
+        return ",".join(self.marks.get((row, column), ()))
+
+    def sorted_notes(self) -> dict[str, list[Note]]:
+        """The notes under each of HEADINGS that has any."""
+        found: dict[str, list[Note]] = {heading: [] for heading in HEADINGS.values()}
+        for note in self.notes:
+            own = note if isinstance(note, Note) else Note.of("legend", note)
+            found[HEADINGS[own.kind]].append(own)
+        return {heading: notes for heading, notes in found.items() if notes}
+
+    def parts(self, widths: Sequence[float], room: float) -> list[list[int]]:
+        """Cuts the columns into runs that each fit into `room`, and start with the keys."""
+        keys = list(range(self.keys))
+        parts = [list(keys)]
+        for column in range(self.keys, len(self.header)):
+            if len(parts[-1]) > self.keys and sum(widths[i] for i in (*parts[-1], column)) > room:
+                parts.append(list(keys))
+            parts[-1].append(column)
+        return parts
+
+    def cells(self, write: Callable[[str, bool, str], str]) -> list[list[str]]:
+        """The rows, with `write(text, is_bold, marks)` for each cell."""
+        rows = []
+        for i, row in enumerate(self.rows):
+            rows.append(
+                [write(c, (i, j) in self.bold, self.mark_of(i, j)) for j, c in enumerate(row)]
+            )
         return rows
 
-    def show(self, console: Console) -> None:
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
-        widths = self._widths(console.width - 2 * len(self.header))
-        for name, side, width in zip(self.header, self.align, widths, strict=True):
-            justify: JustifyMethod = "left" if side == "l" else "right"
-            table.add_column(Text(name), justify=justify, width=width, overflow="fold")
-        for row in self._body(Text, lambda text: Text(text.plain, "bold")):
-            table.add_row(*row)
-        console.print(Text(self.title, "bold"), "", table, "", sep="\n")
-        for note in self.notes:
-            console.print(Text(_one_line(note)))
-
-    def _widths(self, room: int) -> list[int]:
-        """In a narrow terminal, columns wrap between words, and those that gain most go first."""
-        widths, longest_words = [], []
-        for column in zip(self.header, *self.rows, strict=True):
-            widths.append(max(map(cell_len, column)))
-            longest_words.append(max(map(cell_len, " ".join(column).split()), default=1))
-        for i in sorted(range(len(widths)), key=lambda i: longest_words[i] - widths[i]):
-            excess = max(0, sum(widths) - room)
-            widths[i] = max(longest_words[i], widths[i] - excess)
-        return widths
+    def csv(self) -> str:
+        return self.numbers or csv_text(self.header, self.rows)
 
     def markdown(self) -> str:
+        def cell(text: str, is_bold: bool, marks: str) -> str:
+            return ("**{}**" if is_bold else "{}").format(markdown_text(text)) + raised(marks)
+
+        def raised(marks: str) -> str:
+            return f"<sup>{marks}</sup>" if marks else ""
+
         header = [markdown_text(name) for name in self.header]
         rule = ["---" if side == "l" else "--:" for side in self.align]
         lines = [f"**{markdown_text(self.title)}**", ""]
-        for row in (header, rule, *self._body(markdown_text, "**{}**".format)):
-            lines.append(f"| {' | '.join(row)} |")
-        lines.append("")
-        lines += [f"- {markdown_text(note)}" for note in self.notes]
-        return "\n".join(lines) + "\n"
-
-    def latex(self) -> str:
-        header = " & ".join(map(latex_text, self.header)) + r" \\"
-        body = self._body(latex_text, r"\textbf{{{}}}".format)
-        rows = [" & ".join(row) + r" \\" for row in body]
-        lines = [
-            r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit.",
-            r"\begin{table*}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{latex_text(self.title)}}}\smallskip",
-            r"\sbox0{" + rf"\begin{{tabular}}{{{self.align}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
-            r"\usebox0",
-            r"\par\smallskip\raggedright",
-            *(latex_text(note) + r"\par" for note in self.notes),
-            r"\end{table*}",
-        ]
+        lines += [f"| {' | '.join(row)} |" for row in (header, rule, *self.cells(cell))]
+        for heading, notes in self.sorted_notes().items():
+            lines += ["", f"{heading}:", ""] if heading else [""]
+            lines += [
+                f"- {raised(n.mark)} {markdown_text(n)}".replace("-  ", "- ", 1) for n in notes
+            ]
         return "\n".join(lines) + "\n"
 
 
 def markdown_text(text: str) -> str:
     """Escapes text, so that Markdown shows it as it is."""
     # A bracket is inert unless a link's target follows, and escaping all would hide the intervals.
-    return re.sub(r"([\\`*_<>|&~$]|(?<=\])[(\[:]|^[#+-](?=.))", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_<>|&~$]|(?<=\])[(\[:]|^[#+-](?=.))", r"\\\1", one_line(text))
 
 
-def latex_text(text: str) -> str:
-    """Escapes text for pdflatex. A character that it cannot set becomes its code point."""
-    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
-    return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)  # -- and '' are ligatures
-
-
-def _latex_character(character: str) -> str:
-    if character in LATEX:
-        return LATEX[character]
-    accented = re.fullmatch(PLAIN_ACCENTS, unicodedata.normalize("NFD", character))
-    if character.isascii() or character in PLAIN_LETTERS or (accented and character < "\u0180"):
-        return character
-    return f"{{[}}U+{ord(character):04X}{{]}}"
-
-
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())

@@ -1,11 +1,17 @@
 """What the reader chose to see of a table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from vpbench.protocol.schema import CONTROL, DisplayName
 from vpbench.ranking.verdict import Attack
 from vpbench.report.tables import wording
+from vpbench.report.tables.latex_text import latex_text
+from vpbench.report.tables.table import Name
 from vpbench.run_folder.metadata import ResultRow
+
+#: The mark of a value that differs from that of `View.reference`.
+DIFFERS = "★"
 
 
 @dataclass(frozen=True)
@@ -17,12 +23,34 @@ class View:
         columns: the leaderboard's columns.
         decimals: the decimal places of every value.
         intervals: whether every value has its 95% interval, or none does.
+        names: the display name of a system, an attacker or a column, by its own.
+        reference: the system from which a value must differ to get the mark of significance.
     """
 
     rows: Sequence[str] = ()
     columns: Sequence[str] = ()
     decimals: int | None = None
     intervals: bool | None = None
+    names: Mapping[str, DisplayName] = field(default_factory=dict)
+    reference: str | None = None
+
+    def name(self, key: str, usual: str = "", suffix: str = "") -> str:
+        """Returns the user's name for something, or else the usual one, and then the suffix."""
+        given = self.names.get(key, usual or key)
+        if isinstance(given, str):
+            return given + suffix
+        return Name.of(
+            (given.text or usual or key) + suffix,
+            given.latex + (suffix and f" {latex_text(suffix)}"),
+        )
+
+    def label(self, system: str) -> str:
+        return self.name(system, f"{CONTROL} (unprotected)" if system == CONTROL else "")
+
+    def significance_notes(self) -> list[str]:
+        if self.reference is None:
+            return []
+        return [f"{DIFFERS} Differs from {self.name(self.reference)} (paired test, p < 0.05)."]
 
     def shows(self, system: str | None) -> bool:
         return not self.rows or system is None or system in self.rows
