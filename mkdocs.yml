@@ -19,10 +19,12 @@ nav:
       - start/tutorial.md
       - start/concepts.md
       - start/switching.md
+      - start/challenge.md
   - Guides:
       - guides/index.md
       - guides/own-corpus.md
       - guides/data.md
+      - guides/labels.md
       - guides/sweeps.md
       - guides/python.md
       - guides/debugging.md
@@ -63,6 +65,7 @@ nav:
   - Results:
       - results/index.md
       - results/libri-mini.md
+      - results/what-is-kept.md
       - results/any-to-any.md
       - results/target-robustness.md
       - results/performance.md

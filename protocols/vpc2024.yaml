@@ -1,5 +1,5 @@
 # The VoicePrivacy Challenge 2024, for a GPU. Pass the challenge's data folder as --data. Untested.
-# docs/start/switching.md says where it differs from the challenge's scripts.
+# docs/start/challenge.md says where it differs from the challenge's scripts.
 version: 1
 name: vpc2024
 note: The recogniser is not the challenge's, and there is no emotion score.

@@ -123,6 +123,13 @@ def test_the_readme_takes_a_function_to_a_verdict(project, shared):
         assert list(board.system) == ["convert", "original"] and board.status[0] == "ranked"
 
 
+def test_the_guide_to_labels(project):
+    shrink_the_demo(project)
+    write_files(project, "docs/guides/labels.md")
+    printed = shell(project, blocks("docs/guides/labels.md", "sh")[0])
+    assert "gender: f" in printed and "gender UAR" in printed
+
+
 def test_the_guides_to_sweeps_and_python(project):
     shrink_the_demo(project)
     for page in ("sweeps", "python"):

@@ -95,4 +95,4 @@ def test_the_flag_is_written_into_the_run_folder(stored):
     for name in ("leaderboard.csv", "leaderboard.md", "leaderboard.tex", "tables/own.md"):
         assert words in (folder / name).read_text()
     page = html.unescape((folder / "report.html").read_text())
-    assert f"<dd>All systems: {words}" in page and "reads more than the audio" in page
+    assert f"<li>All systems: {words}" in page and "reads more than the audio" in page

@@ -30,7 +30,7 @@ def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
     format: Annotated[Format | None, typer.Option(help="Default: for the terminal.")] = None,
     table: Annotated[
-        str, typer.Option(help="leaderboard, attacks, bands, or one of the protocol's tables.")
+        str, typer.Option(help="leaderboard, bands, or one in the run's tables/.")
     ] = "leaderboard",
     rows: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Only these systems.")
