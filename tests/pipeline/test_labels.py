@@ -172,3 +172,12 @@ def test_predicted_mos_is_its_packages_and_prefers_clear_speech(real_speech):
         with torch.no_grad():
             assert ours[0] == pytest.approx(theirs(torch.tensor(audio)[None]).item(), abs=0.01)
         assert ours[0] > ours[1]
+
+
+def test_a_class_is_the_same_however_a_spreadsheet_writes_it():
+    def read(cell):
+        return vpbench.Utterance("u", "s", None, labels={"age": cell}).label("Age")
+
+    assert {read(cell) for cell in ("20", "20.0", "20.00", "2.0E+01")} == {"20"}
+    assert {read(cell) for cell in ("#DIV/0!", "#REF!", "NA")} == {None}
+    assert read("1.10") != read("1.1")

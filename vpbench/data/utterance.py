@@ -18,6 +18,7 @@ GENDERS = {
 }
 #: What spreadsheets and data frames write for an empty cell.
 BLANKS = {"", "-", "?", "na", "n/a", "nan", "null", "#n/a"}
+FAILED_FORMULAS = {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 OWN_LABELS = ("gender", "speaker", "session")
 
 
@@ -107,7 +108,11 @@ def label_name(written: str) -> str:
 def class_name(value: str) -> str | None:
     """One name for all the ways to type a value, or None for what stands for an empty cell."""
     name = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-    return None if name in BLANKS else re.sub(r"^(\d+)\.0$", r"\1", name)  # as pandas writes 1
+    if name in BLANKS or name in FAILED_FORMULAS:
+        return None
+    if re.fullmatch(r"\d{1,15}\.\d+(e\+0\d)?", name) and float(name).is_integer():
+        return str(int(float(name)))  # pandas writes 1 as 1.0 in a column with gaps
+    return name
 
 
 def parse_gender(word: str) -> str | None:
