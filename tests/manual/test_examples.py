@@ -86,8 +86,11 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     folders = sorted((ROOT / "results").iterdir())
     assert [folder.name for folder in folders] == [
         "any-to-any-mini",
+        "common-voice-zh",
         "demo",
         "libri-mini",
+        "libri-mini-gender",
+        "ravdess",
         "target-robustness-mini",
         "vpc2024-mini",
     ]

@@ -1,6 +1,7 @@
 """The page in a browser, the LaTeX in a paper and the terminal's table, with 2 systems and 30."""
 
 import base64
+import json
 import re
 import shutil
 import subprocess
@@ -169,6 +170,11 @@ def test_ranks_outlive_the_resamples(project):
     copy = shutil.copytree(project.folder / "30", project.folder / "copy")
     (copy / "resamples.safetensors").unlink()
     assert vpbench.load_results(copy).text("csv") == (copy / "leaderboard.csv").read_text()
+    stored = json.loads((copy / "run.json").read_text())
+    for system in stored["systems"].values():
+        del system["tests"]
+    (copy / "run.json").write_text(json.dumps(stored))
+    assert "systems whose intervals overlap share" in vpbench.load_results(copy).text("markdown")
 
 
 @pytest.mark.parametrize("kind", ["trade-off", "sweeps"])

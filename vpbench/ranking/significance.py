@@ -113,6 +113,17 @@ def is_more_private(results: DatasetResults, first: str, second: str) -> bool:
     return True
 
 
+def has_paired_tests(results: DatasetResults) -> bool:
+    """Whether the run still has its resamples, or its own record of the tests."""
+    if any(system.tests for system in results.metadata.systems.values()):
+        return True
+    try:
+        results.resamples.load()
+    except InputError:
+        return False
+    return True
+
+
 def _resampled_privacy(results: DatasetResults, system: str) -> Array | None:
     """Returns the system's privacy in each resample, or None if an attack has no resamples."""
     resamples, by_attack = results.resamples.load(), []

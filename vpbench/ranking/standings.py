@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vpbench.protocol.schema import CONTROL
 from vpbench.ranking.flags import Flag, system_flags
-from vpbench.ranking.significance import is_more_private
+from vpbench.ranking.significance import has_paired_tests, is_more_private
 from vpbench.ranking.verdict import Attack, DatasetResults
 
 NO_BETTER = "no better than unprotected"
@@ -56,9 +56,17 @@ def standings(results: DatasetResults) -> list[Standing]:
         ranks[system] = worst_so_far = max(worst_so_far, 1 + beaten_by)
     found = []
     for system in (*ranks, *(name for name in systems if name not in ranks), CONTROL):
-        can_be_compared = system in ranks and attacks[CONTROL] is not None
-        is_no_better = can_be_compared and not is_more_private(results, system, CONTROL)
+        is_no_better = system in ranks and _is_no_better(results, system)
         flags = list(system_flags(results, system))
         rank = ranks.get(system)
         found.append(Standing(system, rank, attacks[system], reasons[system], flags, is_no_better))
     return found
+
+
+def _is_no_better(results: DatasetResults, system: str) -> bool:
+    own, control = results.verdict(system), results.verdict(CONTROL)
+    if own is None or control is None:
+        return False
+    if has_paired_tests(results):
+        return not is_more_private(results, system, CONTROL)
+    return own.ranking_eer <= control.ranking_eer  # intervals that overlap show nothing

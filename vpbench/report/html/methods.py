@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from vpbench.ranking.significance import has_paired_tests
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.leaderboard import TRIAL_NAMES
 from vpbench.run_folder.metadata import PluginMetadata, RunMetadata
@@ -103,6 +104,8 @@ def _sentences(datasets: Sequence[DatasetResults]) -> Iterator[str]:
         yield f"The evaluation set {name} has {size}."
     if any(results.has_attacks for results in datasets):
         yield from _attack_sentences(metadata)
+        if has_paired_tests(datasets[0]):
+            yield "Systems share a rank unless a paired bootstrap separates them."
     if any(results.gallery_sizes() for results in datasets):
         yield "Linkability and singling out follow Vauquier et al. 2025."
     if metadata.utility:
@@ -116,7 +119,7 @@ def _attack_sentences(metadata: RunMetadata) -> Iterator[str]:
     yield (
         "Privacy is the lowest equal error rate of speaker verification (Tomashenko et al. 2022) "
         f"that any of {len(attackers)} attackers{suite} reached, with original or with anonymized "
-        "enrolment speech. Systems share a rank unless a paired bootstrap separates them."
+        "enrolment speech."
     )
     names = {name for attacker in attackers for name in attacker.encoders}
     if encoders := [plugin for name, plugin in metadata.encoders.items() if name in names]:

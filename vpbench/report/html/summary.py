@@ -54,7 +54,7 @@ def _winners(
         yield f"{name} is the most private of {ranked} systems: {figure}, where 50% is guessing."
     else:
         yield f"{name} measures as the most private: {figure}, where 50% is guessing."
-        yield f"A paired test does not tell it from {_names(first[1:], view)}."
+        yield f"The evidence does not tell it from {_names(first[1:], view)}."
     errors, clear = results.word_errors(best.system), results.word_errors(CONTROL)
     if errors and clear:
         rate = "character" if errors.metric.endswith("cer") else "word"

@@ -9,6 +9,7 @@ from vpbench.problems import join_names
 from vpbench.protocol.schema import CONDITIONS, CONTROL
 from vpbench.ranking.flags import dataset_flags
 from vpbench.ranking.knowledge import knowledge_notes
+from vpbench.ranking.significance import has_paired_tests
 from vpbench.ranking.standings import NO_BETTER, Standing, standings
 from vpbench.ranking.verdict import DatasetResults
 from vpbench.report.tables.caveats import add_caveats
@@ -19,9 +20,10 @@ from vpbench.run_folder.metadata import ResultRow, RunMetadata
 
 LEGEND = (
     "EER and WER in percent. A higher EER is more private, up to 50; above that it is ranked as "
-    "100 minus itself. Brackets: 95% interval over speakers. Systems that a paired test does not "
-    "tell apart share a rank."
+    "100 minus itself. Brackets: 95% interval over speakers."
 )
+PAIRED = "Systems that a paired test does not tell apart share a rank."
+UNPAIRED = "The run's resamples are gone, so systems whose intervals overlap share a rank."
 #: What a title calls the trials, by the rule that made them.
 TRIAL_NAMES = {
     "same-gender": "same-gender trials",
@@ -142,6 +144,8 @@ def _legend(
     """Yields what the table's own columns need explained."""
     keys = {column.key for column in chosen}
     sentences = [LEGEND if results.has_attacks else "Rates are in percent."]
+    if results.has_attacks:
+        sentences.append(PAIRED if has_paired_tests(results) else UNPAIRED)
     if keys.intersection(ATTACKER_KINDS):
         sentences.append("Pairs: de-identification / unlinkability.")
     if table.bold:
