@@ -71,13 +71,13 @@ class Spectrum(vpbench.Encoder):
     """The encoder for plugins that need one, so that no built-in's output hangs on another's."""
 
     def embed_tensor(self, audio):
-        frames = audio.unfold(1, 64, 32) * torch.hann_window(64)
+        frames = audio.unfold(1, 64, 32) * torch.hann_window(64, device=audio.device)
         power = torch.view_as_real(torch.fft.rfft(frames)).square().sum(dim=-1)
         levels = (power + 1e-3).log().mean(dim=1)
         return levels - levels.mean(dim=1, keepdim=True)
 
     def features(self, audio):
-        return self.embed_tensor(torch.from_numpy(audio)[None])[0].numpy()
+        return self.embed_tensor(torch.from_numpy(audio)[None].to(self.device))[0].cpu().numpy()
 
 
 class Hiss(vpbench.Purifier):

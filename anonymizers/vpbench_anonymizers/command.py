@@ -34,7 +34,7 @@ class Command(Anonymizer):
     depends_on: files and folders that the output depends on, beyond the files among `args`.
     env: variables to add to its environment.
     timeout: seconds for one call. By default 60 times the audio's length, and at least 300.
-    uses_gpu: gives the program a GPU of its own, where the run has one.
+    uses_gpu: gives the program a GPU of its own, where the run has one. Else it sees none.
     mode: "folder" starts it for each batch, and {input} and {output} are folders. "file" starts it
         for each utterance, and they are files, beside {seed} and {target}. "stream" starts it once:
         it reads the manifest's lines on its standard input, and prints each `output` when written.
@@ -45,7 +45,7 @@ class Command(Anonymizer):
     depends_on: Sequence[Path] = ()
     env: dict[str, str] = field(default_factory=dict)
     timeout: Annotated[float, Field(gt=0)] | None = None
-    uses_gpu: bool | None = None
+    uses_gpu: bool | None = True
     mode: Literal["folder", "file", "stream"] = "folder"
 
     revision = 1

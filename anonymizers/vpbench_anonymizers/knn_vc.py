@@ -28,7 +28,7 @@ from vpbench_anonymizers.conversion.voice import (
 )
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 
-CACHE_BYTES = 600 * 2**20  # for the voices that were used last
+CACHE_BYTES = 600 * 2**20  # for the voices that were used last, on the CPU
 
 
 @dataclass
@@ -50,7 +50,6 @@ class KNNVC(Converter):
 
     def __post_init__(self) -> None:
         self.world, self.pitch = World(), Pitch()
-        self.voices: LRUCache[object, Voice] = LRUCache(CACHE_BYTES, lambda voice: voice.bytes)
         self.source_analyses = self.target_analyses = [self.content]
         self.variant = "no voice detection trims the targets' speech"
         if self.vocoder == "world":
@@ -63,6 +62,14 @@ class KNNVC(Converter):
         if self.vocoder == "world":
             return super().content
         return Content(self.model, self.layers or (6,), raw=True)
+
+    @cached_property
+    def voices(self) -> "LRUCache[object, Voice]":
+        """The voices that were used last. A task has its GPU to itself, so they get half of it."""
+        room = CACHE_BYTES
+        if self.device != "cpu":
+            room = torch.cuda.get_device_properties(self.device).total_memory // 2
+        return LRUCache(room, lambda voice: voice.bytes)
 
     @cached_property
     def generator(self) -> hifigan.HiFiGAN:

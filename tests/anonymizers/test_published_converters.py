@@ -105,3 +105,23 @@ def test_every_error_is_reported_before_work(project, wavlm, checkpoint, whisper
         assert part in message
     project.extend(anonymizers={"a": large}, data={"targets": {"only": "short.txt"}})
     assert "needs 10 s of speech" in project.problems()
+
+
+SATOOLS = """\
+import torch
+from stand_ins import SAToolkitModel
+
+def load_model(file):
+    return SAToolkitModel(torch.load(file)["speakers"])
+"""
+
+
+def test_plain_weights_are_loaded_by_the_toolkits_own_package(project, monkeypatch):
+    """The stand-in for satools has only the function that its makers load final.pt with."""
+    speakers = sorted({row["speaker"] for row in project.rows if row["split"] == "target"})
+    torch.save({"speakers": speakers}, project.folder / "final.pt")
+    project.extend(anonymizers={"b5": {"use": "asr-bn-published", "weights": "final.pt"}})
+    assert "needs the package satools" in project.problems()
+    project.write("packages/satools/infer_helper.py", SATOOLS)
+    monkeypatch.syspath_prepend(project.folder / "packages")
+    assert not project.run().failures

@@ -7,6 +7,7 @@ import pytest
 from rich.console import Console
 
 from conftest import ROOT, read_rows
+from vpbench import InputError
 from vpbench.arrays import load_state
 from vpbench.engine import device
 from vpbench.engine.graph import Graph
@@ -57,6 +58,86 @@ def test_tasks_spread_over_the_visible_gpus_and_never_share_one(project, monkeyp
     for gpu in "35":
         spans = sorted((float(start), float(end)) for names, start, end in seen if gpu in names)
         assert np.all(np.diff(np.ravel(spans)) > 0)
+
+
+FAILS = """\
+import os
+from dataclasses import dataclass
+from vpbench.engine.task import Resources, Task
+
+@dataclass(frozen=True)
+class Step(Task):
+    name: str
+    gpu: bool
+    stage = "test"
+
+    @property
+    def resources(self):
+        return Resources(self.name, gpu=self.gpu)
+
+    def run(self, job):
+        seen = os.environ["CUDA_VISIBLE_DEVICES"]
+        print(f"{self.name}|{seen}|{os.getpid()}")
+        if self.name == "broken":
+            raise RuntimeError("CUDA error: device-side assert triggered")
+        if self.name == "undeclared" and not seen:
+            raise RuntimeError("No CUDA GPUs are available")
+"""
+
+
+def test_cpu_workers_see_no_gpu_and_a_gpu_worker_that_failed_is_replaced(project, monkeypatch):
+    """A plugin that uses a GPU without saying so is given another try, and so keeps working."""
+    monkeypatch.syspath_prepend(project.write("fails.py", FAILS).parent)
+    monkeypatch.setattr(device, "count_gpus", lambda: 1)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    graph, log = Graph(Store(project.cache)), project.folder / "log"
+    steps = {"first": True, "broken": True, "later": True, "undeclared": False, "cpu": False}
+    outputs = [graph.add(__import__("fails").Step(*step)) for step in steps.items()]
+    pool = LocalPool(graph.store, 1, "cuda", log)
+    try:
+        assert list(execute(graph, outputs, pool, Progress(Console(quiet=True)))) == [
+            outputs[1].key
+        ]
+    finally:
+        pool.stop()
+    lines = [line.split("|") for line in log.read_text().splitlines() if line.count("|") == 2]
+    assert [seen for _, seen, _ in lines] == ["3", "3", "3", "", "3", ""]
+    assert lines[0][2] == lines[1][2] != lines[2][2]
+
+
+@pytest.mark.skipif(device.count_gpus() > 0, reason="needs a torch that has no GPU")
+def test_a_gpu_that_the_driver_lists_and_torch_cannot_use(monkeypatch, caplog):
+    monkeypatch.setattr(device, "count_gpus", lambda: 1)
+    assert device.choose_device("auto") == "cpu"
+    assert "running on the CPU" in caplog.text
+    assert "NVIDIA driver" in caplog.text or "not compiled with CUDA" in caplog.text
+    with pytest.raises(InputError, match="--device cuda: torch cannot use it"):
+        device.choose_device("cuda")
+
+
+HUNGRY = """\
+import torch, vpbench
+
+class Hungry(vpbench.Anonymizer):
+    batch_size = 8
+
+    def __init__(self, room: int):
+        self.room = room
+
+    def anonymize_batch(self, clips):
+        outputs = [clip.audio + clip.rng.normal(0, 0.05, len(clip.audio)) for clip in clips]
+        if len(clips) > self.room:
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+        return outputs
+"""
+
+
+def test_a_batch_that_does_not_fit_is_halved_and_gives_the_same(project):
+    project.write("hungry.py", HUNGRY)
+    project.extend(anonymizers={"hungry": {"use": "hungry.py:Hungry", "room": 8}})
+    roomy = project.run().metrics
+    assert project.run(set="anonymizers.hungry.room=3").metrics.equals(roomy)
+    assert "out of memory" in project.run(set="anonymizers.hungry.room=0").failures["hungry"][0]
 
 
 def test_two_processes_train_as_one_does(project):

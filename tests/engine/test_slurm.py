@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from textwrap import dedent
 
 import pytest
 from hypothesis import given
@@ -14,6 +15,8 @@ from hypothesis import strategies as st
 
 from vpbench import InputError, run
 from vpbench.engine.slurm.pool import bundled
+from vpbench.engine.slurm.site import Site
+from vpbench.engine.store import Store
 from vpbench.engine.task import Resources
 from vpbench.pipeline.resolve.site_file import read_site
 
@@ -29,6 +32,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
+MaxArraySize=2
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 SlurmdParameters=config_overrides
@@ -171,6 +175,46 @@ def test_a_failure_is_its_systems_alone_and_a_job_that_never_ends_well_is_given_
     project.write("site.yaml", "cpu: {partition: none}")
     with pytest.raises(InputError, match=r"(?s)Slurm refused.*partition"):
         project.run(executor="slurm", site=site)
+
+
+def test_a_refusal_and_files_that_show_late_cost_no_job(slurm, project, monkeypatch):
+    """The cluster takes arrays of two, and at first no job at all. The cache is 3 s behind."""
+    project.extend(anonymizers={"good": "quick.py:halve"})
+    project.run()
+    project.extend(anonymizers={"good": "quick.py:hiss"})
+    count, real = project.write("count", ""), shutil.which("sbatch")
+    script = f"""\
+        #!/bin/sh
+        echo >> {count}
+        [ $(wc -l < {count}) -gt 4 ] && exec {real} "$@"
+        echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1
+        """
+    project.write("bin/sbatch", dedent(script)).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project.folder / 'bin'}:{os.environ['PATH']}")
+    has, start = Store.has, time.time()
+
+    def has_after_a_while(store, key):
+        return has(store, key) and not start < store.folder(key).stat().st_mtime > time.time() - 3
+
+    monkeypatch.setattr(Store, "has", has_after_a_while)
+    site = project.write("site.yaml", "{job_minutes: 0.0001, retries: 0}")
+    assert not project.run(executor="slurm", site=site).failures
+    assert len(count.read_text()) > 4
+    assert "--jobs 5000: there may be up to 1,000" in project.problems(jobs=5000)
+
+
+@pytest.mark.parametrize(
+    ("gres", "expected"),
+    [
+        ("gpu:p100:1,lscratch:100", "gpu:p100:2,lscratch:100"),
+        ("lscratch:100,gpu", "lscratch:100,gpu:2"),
+        ("lscratch:100", "lscratch:100,gpu:2"),
+        ("gpu:4", "gpu:2"),
+    ],
+)
+def test_only_the_number_of_gpus_is_set_and_each_gets_cores_to_feed_it(gres, expected):
+    options = Site(gpu={"gres": gres}).options(Resources(gpu=True, ranks=2))
+    assert options == {"gres": expected, "cpus-per-task": 8}
 
 
 def test_only_tasks_that_need_a_gpu_ask_for_one(project):

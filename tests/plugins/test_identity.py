@@ -211,6 +211,7 @@ def test_a_gpu_goes_to_the_plugins_that_declare_it_and_else_to_those_that_import
     project, monkeypatch
 ):
     monkeypatch.setattr(device, "count_gpus", lambda: 1)
+    monkeypatch.setattr(device, "TRY_GPUS", "")
     project.write("gpu.py", ON_GPU)
     project.write("torched.py", ON_GPU + "def later(): import torch")
     command = {"use": "command", "args": ["cp", "{input}", "{output}"]}
@@ -219,8 +220,8 @@ def test_a_gpu_goes_to_the_plugins_that_declare_it_and_else_to_those_that_import
         "torch": ("torched.py:plain", True),
         "yes": ({"use": "gpu.py:Declares", "uses_gpu": True}, True),
         "no": ({"use": "torched.py:Declares", "uses_gpu": False}, False),
-        "command": (command, False),
-        "command-gpu": (command | {"uses_gpu": True}, True),
+        "command": (command, True),
+        "command-cpu": (command | {"uses_gpu": False}, False),
     }
     project.extend(anonymizers={name: entry for name, (entry, _) in systems.items()})
     problems = Problems()

@@ -2,23 +2,57 @@
 
 import ctypes
 import importlib.util
+import logging
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from vpbench.problems import input_error
 
+#: The driver lists GPUs that are too old or too new for the installed torch, so try each.
+TRY_GPUS = """
+import torch
+torch.cuda.init()
+for number in range(torch.cuda.device_count()):
+    torch.ones(2, device=f"cuda:{number}").sum().item()
+"""
+
+logger = logging.getLogger("vpbench")
+
 
 def choose_device(asked: str) -> str:
-    """Resolves "auto", and raises InputError for a GPU that is not there."""
+    """Resolves "auto", and raises InputError for a GPU that is not there or does not work."""
     if asked == "auto":
-        return "cuda" if count_gpus() else "cpu"
+        if not count_gpus():
+            return "cpu"
+        if reason := why_torch_fails(gpus_of("cuda")):
+            logger.warning("warning: running on the CPU, since torch cannot use a GPU: %s", reason)
+            return "cpu"
+        return "cuda"
     if asked == "cpu":
         return asked
     count = count_gpus()
     if _index(asked) >= count:
         raise input_error(f"--device {asked}: torch has {count or 'no'} usable CUDA GPUs here")
+    if reason := why_torch_fails(gpus_of(asked)):
+        raise input_error(f"--device {asked}: torch cannot use it: {reason}")
     return asked
+
+
+def why_torch_fails(gpus: list[str]) -> str:
+    """Computes on each of those GPUs in another process. Returns the error, or "" if it works."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", TRY_GPUS],
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": ",".join(gpus)},
+        capture_output=True,
+        errors="replace",
+    )
+    if not done.returncode:
+        return ""
+    errors = re.findall(r"^[\w.]*Error: (.*)", done.stderr, re.MULTILINE)
+    return str(errors[-1]) if errors else f"it ended with status {done.returncode}"
 
 
 def device_kind(asked: str) -> str:

@@ -1,6 +1,7 @@
 """Local worker processes. One that crashes or hangs is replaced, and fails its own task only."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,10 @@ from vpbench.engine.worker import Failure, TaskRequest
 
 MOST_THREADS = 8
 SPARE_WORKERS = 2  # idle ones that stay, with their models loaded, beyond --jobs
+#: What torch and the CUDA runtime say when they are asked for a GPU and see none.
+SEES_NO_GPU = re.compile(
+    "No CUDA GPUs are available|no CUDA-capable device|is_available.. is False"
+)
 SERVE = (
     "import sys; from multiprocessing.connection import Connection;"
     "from vpbench.engine.worker import serve; serve(Connection(int(sys.argv[1])), sys.argv[2])"
@@ -57,14 +62,15 @@ class Worker:
     Args:
         isolation: it takes only tasks with this `Resources.isolation`.
         gpus: the only GPUs that it sees, so that a plugin's plain "cuda" is the right one.
+        sees_all: whether it sees every GPU instead, though it holds none.
     """
 
-    def __init__(self, isolation: str, gpus: Sequence[str]) -> None:
-        self.isolation, self.gpus = isolation, gpus
+    def __init__(self, isolation: str, gpus: Sequence[str], sees_all: bool = False) -> None:
+        self.isolation, self.gpus, self.sees_all = isolation, gpus, sees_all
         self.connection, theirs = Pipe()
         self.folder = temporary.TemporaryFolder()
         own = {"PYTHONPATH": python_path(), "TMPDIR": self.folder.path}
-        if gpus:
+        if not sees_all:
             own["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         with theirs:
             self.process = subprocess.Popen(
@@ -136,6 +142,8 @@ class LocalPool:
         self.store, self.jobs, self.log = store, jobs, log
         self.gpus, self.threads = gpus_of(device), threads or training_threads()
         self.workers: list[Worker] = []
+        # The labels of CPU tasks that asked for a GPU all the same, without `uses_gpu`.
+        self.undeclared: set[str] = set()
         temporary.remove_abandoned()
 
     def stop(self) -> None:
@@ -160,14 +168,23 @@ class LocalPool:
 
     def wait(self, seconds: float) -> dict[str, Failure | None]:
         wait([worker.connection for worker in self.workers if worker.request], seconds)
-        ended = {}
+        ended, again = {}, []
         for worker in self.workers:
-            if worker.request:
-                over, failure = worker.poll()
-                if over:
-                    ended[worker.request.task.key] = failure
-                    worker.request = None
+            over, failure = worker.poll() if worker.request else (False, None)
+            if not (over and worker.request):
+                continue
+            task, worker.request = worker.request.task, None
+            sees_none = not (worker.gpus or worker.sees_all)
+            if failure and sees_none and SEES_NO_GPU.search(failure.message):
+                self.undeclared.add(task.resources.label)
+                again.append(task)
+            else:
+                ended[task.key] = failure
+            if failure and not sees_none:
+                worker.stop()  # after an error in CUDA, all its later calls may fail
         self.workers = [worker for worker in self.workers if not worker.connection.closed]
+        for task in again:
+            self.start(task)
         return ended
 
     def shares(self) -> dict[str, float]:
@@ -177,8 +194,10 @@ class LocalPool:
         """An idle worker that fits, or else a new one, which may replace idle ones."""
         gpu_count = resources.ranks if resources.gpu else 0
         idle = [worker for worker in self.workers if not worker.request]
+        sees_all = not gpu_count and resources.label in self.undeclared
         for worker in idle:
-            if worker.isolation == resources.isolation and len(worker.gpus) == gpu_count:
+            has = (worker.isolation, len(worker.gpus), worker.sees_all)
+            if has == (resources.isolation, gpu_count, sees_all):
                 return worker
         gpus = self._free_gpus()[:gpu_count]
         # One process holds a GPU, since each that has touched it keeps some of its memory.
@@ -188,7 +207,7 @@ class LocalPool:
         for worker in retired:
             worker.stop()
             self.workers.remove(worker)
-        worker = Worker(resources.isolation, gpus)
+        worker = Worker(resources.isolation, gpus, sees_all)
         self.workers.append(worker)
         return worker
 

@@ -1,8 +1,10 @@
 """The ASR-BN models of SA-toolkit (Champion), which are baselines B5 and B6 of VoicePrivacy."""
 
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,10 @@ from vpbench.io import join_names
 
 @dataclass
 class PublishedASRBN(Anonymizer):
-    """A TorchScript model of SA-toolkit. It converts only to the speakers that it was trained on.
+    """A model of SA-toolkit. It converts only to the speakers that it was trained on.
 
-    weights: its final.jit file. TorchScript is a program, so use only a file that you trust.
+    weights: its final.jit, or its final.pt, which needs SA-toolkit's package satools. Both are
+        programs, so use only a file that you trust.
     """
 
     weights: Path
@@ -26,10 +29,24 @@ class PublishedASRBN(Anonymizer):
 
     @cached_property
     def network(self) -> Any:
-        """The TorchScript model, which lists its speakers in `spk`."""
+        """The model, which lists its speakers in `spk`."""
+        if self.needs_toolkit:
+            from satools.infer_helper import load_model
+
+            return load_model(str(self.weights)).to(self.device).eval()
         return torch.jit.load(self.weights, map_location=self.device).eval()
 
+    @property
+    def needs_toolkit(self) -> bool:
+        """Whether the file holds weights alone. One of TorchScript also has constants and code."""
+        if not zipfile.is_zipfile(self.weights):
+            return False
+        with zipfile.ZipFile(self.weights) as archive:
+            return not any(name.endswith("constants.pkl") for name in archive.namelist())
+
     def check(self, data: Data) -> Sequence[str]:
+        if self.needs_toolkit and find_spec("satools") is None:
+            return [f"{self.weights} needs the package satools, of deep-privacy/SA-toolkit"]
         try:
             known = [str(speaker) for speaker in self.network.spk]
             _ = self.network.convert  # raises if it has no such method

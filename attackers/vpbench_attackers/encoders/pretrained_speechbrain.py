@@ -75,9 +75,9 @@ class SpeechBrain(NeuralEncoder):
             source=str(self.model),
             overrides={"pretrained_path": str(self.model)},
             overrides_must_match=False,
-            run_opts={"device": self.device},
+            run_opts={"device": "cpu"},  # or it moves every rank to the first GPU
         )
-        modules = loaded.mods
+        modules = loaded.mods.to(self.device)
         modules.embedding_model.requires_grad_(self.learns)
         return Network(modules.compute_features, modules.mean_var_norm, modules.embedding_model)
 

@@ -1,12 +1,13 @@
 """Packs the tasks that are ready into job arrays, and submits again what a lost job left."""
 
+import re
 import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
-from vpbench.engine.slurm.queue import Queue, Slot
+from vpbench.engine.slurm.queue import Queue, RefusedError, Slot
 from vpbench.engine.slurm.site import Site
 from vpbench.engine.store import Store
 from vpbench.engine.task import Resources, Task
@@ -16,6 +17,10 @@ from vpbench.problems import input_error
 
 SHORTEST_POLL, LONGEST_POLL = 0.5, 15  # seconds
 LONGEST_SILENCE = 900  # of a controller that is being restarted
+FILE_DELAY = 120  # until a shared file system shows what another node wrote
+LONGEST_FULL_QUEUE = 6 * 3600  # while the user's other jobs take up all that they may submit
+#: How sbatch names a limit on the number of jobs, or a controller that is too busy.
+TRY_LATER = re.compile("MaxSubmit|GrpSubmit|timed out|temporarily|Unable to contact")
 SHORTEST_JOB = 20  # guessed seconds; starting Python and loading a model take about as long
 
 
@@ -40,6 +45,9 @@ class SlurmPool:
         lost: how many jobs were lost at each task since it last made progress.
         changed: when a job was last submitted or a task ended. Polling slows down from then on.
         answered: when Slurm last answered.
+        over_since: when each job was first seen to be over while its files had not all appeared.
+        largest_array: the most jobs to submit at once. A refusal halves it.
+        refused: when sbatch refused each single job, since it last took one.
     """
 
     def __init__(self, store: Store, jobs: int, site: Site, log: Path) -> None:
@@ -50,6 +58,9 @@ class SlurmPool:
         self.checkpoints_when_sent: dict[str, int] = {}
         self.lost: Counter[str] = Counter()
         self.changed = self.answered = time.monotonic()
+        self.over_since: dict[Slot, float] = {}
+        self.largest_array = jobs
+        self.refused: list[float] = []
 
     def has_room(self, resources: Resources) -> bool:
         return True
@@ -70,11 +81,12 @@ class SlurmPool:
         self.queue.cancel(slot for slot, tasks in self.submitted.items() if tasks)
 
     def wait(self, seconds: float) -> dict[str, Failure | None]:
-        if not self.waiting or len(self.submitted) >= self.jobs:
+        if not self.waiting or len(self.submitted) >= self.jobs or self.refused:
             quiet = time.monotonic() - self.changed
             time.sleep(min(max(quiet / 10, SHORTEST_POLL), LONGEST_POLL))
         try:
             alive = self.queue.alive()
+            killed = self.queue.killed() if self.submitted.keys() - alive else set()
         except ConnectionError:
             if not self.submitted or time.monotonic() - self.answered > LONGEST_SILENCE:
                 raise
@@ -83,7 +95,7 @@ class SlurmPool:
         self.answered = time.monotonic()
         ended: dict[str, Failure | None] = {}
         for slot in list(self.submitted):
-            ended |= self._collect(slot, slot in alive)
+            ended |= self._collect(slot, slot in alive, slot in killed)
         if ended:  # first let the scheduler add what they make ready, so that jobs are fewer
             self.changed = time.monotonic()
         elif self.waiting:
@@ -91,18 +103,24 @@ class SlurmPool:
             self._submit()
         return ended
 
-    def _collect(self, slot: Slot, alive: bool) -> dict[str, Failure | None]:
+    def _collect(self, slot: Slot, alive: bool, killed: bool) -> dict[str, Failure | None]:
         """Returns the job's tasks that have ended. If the job is over, the rest wait again."""
         tasks = self.submitted[slot]
         has_report = slot.report.exists()
         report = read_json(slot.report) if has_report else {}
         ended: dict[str, Failure | None] = {}
-        while tasks and (tasks[0].key in report or self.store.has(tasks[0].key)):
+        while tasks and (report.get(tasks[0].key) or self.store.has(tasks[0].key)):
             key = tasks.pop(0).key
             ended[key] = Failure(report[key]) if report.get(key) else None
         if tasks and not has_report and alive:
             return ended
-        if tasks and not has_report and self._count_loss(tasks[0].key):
+        # The tasks after a failed one were never tried, and so are not missing.
+        is_missing = bool(tasks) and (not has_report or tasks[0].key in report)
+        if is_missing and not killed:
+            since = self.over_since.setdefault(slot, time.monotonic())
+            if time.monotonic() - since < FILE_DELAY:
+                return ended
+        if is_missing and self._count_loss(tasks[0].key):
             times = self.lost[tasks[0].key]
             ended[tasks.pop(0).key] = Failure(
                 f"its Slurm job was lost {times} times without progress; it may need more `time` "
@@ -133,15 +151,34 @@ class SlurmPool:
         for task in self.waiting.values():
             kinds[task.resources.gpu, task.resources.parallel, task.resources.ranks].append(task)
         for _, tasks in sorted(kinds.items(), reverse=True):  # the scarce and the long ones first
-            room = self.jobs - len(self.submitted)
+            room = min(self.jobs - len(self.submitted), self.largest_array)
             if room <= 0:
                 return
             bundles = bundled(tasks, self.jobs, 60 * self.site.job_minutes)[:room]
             slots = self.queue.new_slots(bundles)
             for slot, bundle in zip(slots, bundles, strict=True):
                 self._hand_out(slot, bundle)
-            self.queue.submit(slots, bundles)
-            self.changed = time.monotonic()
+            try:
+                self.queue.submit(slots, bundles)
+            except RefusedError as error:
+                for slot in slots:  # if Slurm has them after all, `_adopt` finds them
+                    self.waiting.update((task.key, task) for task in self.submitted.pop(slot))
+                self._after_refusal(str(error), len(slots))
+            else:
+                self.changed, self.refused = time.monotonic(), []
+
+    def _after_refusal(self, message: str, size: int) -> None:
+        """Prepares another try. It gives up only once no job of this run would be lost by that."""
+        if size > 1:  # the array may be larger than the cluster allows, or than the room left
+            self.largest_array = size // 2
+            return
+        self.refused.append(time.monotonic())
+        if TRY_LATER.search(message):
+            has_hope = time.monotonic() - self.refused[0] < LONGEST_FULL_QUEUE
+        else:
+            has_hope = len(self.refused) <= self.site.retries
+        if not (has_hope or self.submitted):
+            raise input_error(f"Slurm refused a job; see to the site file. {message}")
 
     def _hand_out(self, slot: Slot, tasks: Sequence[Task]) -> None:
         self.submitted[slot] = [self.waiting.pop(task.key) for task in tasks]

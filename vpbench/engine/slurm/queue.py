@@ -22,9 +22,14 @@ from vpbench.engine.slurm.site import Site
 from vpbench.engine.store import Store
 from vpbench.engine.task import Task
 from vpbench.files import read_json, write_json
-from vpbench.problems import input_error
 
 TASKS = "tasks.json"
+#: The states of a job that ended before it could write its report.
+KILLED = "BOOT_FAIL,CANCELLED,DEADLINE,FAILED,NODE_FAIL,OUT_OF_MEMORY,PREEMPTED,TIMEOUT"
+
+
+class RefusedError(Exception):
+    """sbatch did not take a job array. The message is its own."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +78,18 @@ class Queue:
         try:
             executor.map_array(work_through, work)
         except FailedJobError as error:
-            raise input_error(f"Slurm refused a job; see to the site file. {error}") from None
+            raise RefusedError(str(error)) from None
 
     def alive(self) -> set[Slot]:
         """The jobs that wait or run. Raises ConnectionError if Slurm does not answer."""
-        command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}"]
+        return self._listed()
+
+    def killed(self) -> set[Slot]:
+        """The jobs that ended badly in the last minutes, for as long as Slurm remembers them."""
+        return self._listed(f"--states={KILLED}")
+
+    def _listed(self, *flags: str) -> set[Slot]:
+        command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}", *flags]
         # Variables such as SQUEUE_STATES would hide jobs.
         environment = {n: value for n, value in os.environ.items() if not n.startswith("SQUEUE_")}
         done = subprocess.run(

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from vpbench.engine.pool import training_threads
 from vpbench.engine.task import Resources
 
+MOST_JOBS = 1000
+CORES_FOR_A_GPU = 4  # to read and prepare its audio, unless the site file says otherwise
 Options = dict[str, str | int | bool]
 #: The options of sbatch that vpbench sets itself, or that would break its jobs.
 RESERVED = (
@@ -49,7 +51,7 @@ class Site(BaseModel):
     cpu: Options = {}
     gpu: Options | None = None
     setup: list[str] = []
-    jobs: Annotated[int, Field(ge=1, le=1000)] = 50
+    jobs: Annotated[int, Field(ge=1, le=MOST_JOBS)] = 50
     job_minutes: Annotated[float, Field(gt=0)] = 10
     training_cores: Annotated[int, Field(ge=1)] = training_threads()
     retries: Annotated[int, Field(ge=0)] = 3
@@ -71,12 +73,21 @@ class Site(BaseModel):
     def options(self, resources: Resources) -> Options:
         """The options of sbatch for a job whose tasks have these needs."""
         options = dict(self.gpu or {}) if resources.gpu else dict(self.cpu)
-        asked = int(options.get("cpus-per-task", 1))
+        asked = int(options.get("cpus-per-task", CORES_FOR_A_GPU if resources.gpu else 1))
         needed = max(resources.ranks, self.training_cores if resources.parallel else 1)
         if resources.gpu:
-            kind = re.sub(r":\d+$", "", str(options.get("gres", "gpu")))
-            options["gres"] = f"{kind}:{resources.ranks}"
+            options["gres"] = _with_gpus(str(options.get("gres", "")), resources.ranks)
             asked *= resources.ranks
         if "cpus-per-gpu" not in options:
             options["cpus-per-task"] = max(asked, needed)
         return options
+
+
+def _with_gpus(gres: str, count: int) -> str:
+    """Sets the number of GPUs in a list of generic resources, such as gpu:p100:1,lscratch:100."""
+    entries = [entry.strip() for entry in gres.split(",") if entry.strip()]
+    for i, entry in enumerate(entries):
+        if entry.partition(":")[0] == "gpu":
+            entries[i] = re.sub(r":\d+$", "", entry) + f":{count}"
+            return ",".join(entries)
+    return ",".join([*entries, f"gpu:{count}"])

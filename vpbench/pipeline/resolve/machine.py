@@ -18,7 +18,7 @@ from vpbench.engine.in_process import InProcess
 from vpbench.engine.pool import LocalPool, cores
 from vpbench.engine.progress import Progress
 from vpbench.engine.scheduler import execute
-from vpbench.engine.slurm.site import Site
+from vpbench.engine.slurm.site import MOST_JOBS, Site
 from vpbench.engine.store import Store
 from vpbench.engine.task import Output, Task
 from vpbench.engine.worker import Failure
@@ -68,6 +68,8 @@ class Machine:
             self.ranks = self._checked(ranks)
         if jobs is not None and jobs < 1:
             problems.add(f"--jobs {jobs}: at least one is needed")
+        if jobs is not None and jobs > MOST_JOBS:
+            problems.add(f"--jobs {jobs}: there may be up to {MOST_JOBS:,}")
         here = min(cores(), MOST_DEFAULT_JOBS)
         self.jobs = max(1, jobs or (self.site.jobs if self.site else here))
         self.console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False)

@@ -14,6 +14,7 @@ from vpbench.files import read_json, write_json
 from vpbench.pipeline.tasks.analysis import analysis_seconds
 from vpbench.pipeline.tasks.output_checks import finite_array, one_for_each
 from vpbench.pipeline.tasks.shard import ShardTask
+from vpbench.pipeline.tasks.smaller_batches import within_memory
 from vpbench.pipeline.tasks.speech import RECORDS, Speech, target_pool
 from vpbench.pipeline.tasks.targets import TargetPolicy
 from vpbench.plugins.contracts import Anonymizer, Purifier
@@ -59,7 +60,7 @@ class Anonymize(ShardTask):
             batch = [clips[i] for i in positions]
             with self.resolved.working_on(job, batch):
                 start = time.perf_counter()
-                outputs = one_for_each(anonymizer.anonymize_batch(batch), batch)
+                outputs = one_for_each(within_memory(anonymizer.anonymize_batch, batch), batch)
                 work = (time.perf_counter() - start) / len(batch)
                 for i, output in zip(positions, outputs, strict=True):
                     records[i] = _store(job.scratch, i, clips[i], output)

@@ -23,6 +23,7 @@ from vpbench.pipeline.tasks.breakdown import Groups
 from vpbench.pipeline.tasks.output_checks import ContractError, finite_array, one_for_each
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.shard import ShardTask
+from vpbench.pipeline.tasks.smaller_batches import within_memory
 from vpbench.pipeline.tasks.speech import RECORDS, Shard, Speech
 from vpbench.plugins.contracts import Measures, Missing, Prediction, Ratio, UtilityMetric
 
@@ -55,7 +56,8 @@ class Measure(ShardTask):
         for positions in self.speech.shard.batches(metric.batch_size, by_length=True):
             batch = [clips[i] for i in positions]
             with self.resolved.working_on(job, batch):
-                results = metric.measure_batch(batch, [originals[i] for i in positions])
+                clear = [originals[i] for i in positions]
+                results = within_memory(metric.measure_batch, batch, clear)
                 for i, measures in zip(positions, one_for_each(results, batch), strict=True):
                     records[i] = _record(measures)
                     for name in measures.keys() - records[i].keys():
