@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-long test-lowest lint docs reference
+.PHONY: install demo test test-long test-lowest gpu-check lint docs reference
 
 install: .venv/installed
 
@@ -28,6 +28,10 @@ test-lowest:
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/lowest.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[ge2e,mos,dev]"
 	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/test_builtin_revisions.py
+
+# Offline, so it installs nothing. With another environment, pass BIN=its/bin.
+gpu-check:
+	HF_HUB_OFFLINE=1 $(BIN)/python tests/gpu_check.py gpu-check.json
 
 lint: install
 	$(BIN)/ruff check .
