@@ -51,6 +51,8 @@ def _entry(kind: str) -> Schema:
             if kind == "anonymizer":
                 for option in options["properties"].values():
                     option["anyOf"].append(SWEEP)
+            if options.get("additionalProperties") is False:
+                options["additionalProperties"] = NULL  # which removes an inherited option
             options["properties"]["use"] = {"description": inspect.getdoc(load(address)) or ""}
             chosen = {"type": "object", "required": ["use"], "properties": {"use": {"const": name}}}
             cases.append({"if": chosen, "then": options})

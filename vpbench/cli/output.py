@@ -1,5 +1,6 @@
 """Tables on standard output, and failures on standard error."""
 
+import os
 import re
 import traceback
 from bdb import BdbQuit
@@ -16,9 +17,13 @@ from vpbench.report.tables.table import Note, Table
 from vpbench.report.tables.terminal import print_table
 from vpbench.report.tables.wording import decimals, direction, number
 
+WIDTH_IN_A_FILE = 160  # so that a row stays on one line, for a script that reads it
+
 
 def show(tables: Iterable[Table]) -> None:
     console = Console(highlight=False)
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = WIDTH_IN_A_FILE
     for table in tables:
         console.print()
         print_table(table, console)

@@ -23,6 +23,9 @@ def print_table(table: Table, console: Console) -> None:
         widths = [
             _narrowed(*each, console.width) for each in zip(columns, table.align, strict=True)
         ]
+        if table.align[-1] == "l":  # a last column of text takes the room that is left
+            left = console.width - sum(widths[:-1]) - GAP * len(widths)
+            widths[-1] = max(widths[-1], left)
     console.print(Text(one_line(table.title), "bold"))
     for part in table.parts([width + GAP for width in widths], console.width):
         shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
