@@ -20,6 +20,7 @@ from vpbench.testing import make_clip, make_training
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+os.environ["COLUMNS"] = "80"  # or tables would wrap by how pytest was started
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the machine
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # so a training's threads must not spin
 

@@ -47,7 +47,7 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(project):
     flags = (word for setting in settings for word in ("--set", setting))
     done = project.cli("run", "demo", *flags, PYTHONPATH=str(site))
     assert done.returncode == 0, done.stderr
-    assert "synthetic" in done.stdout and "no measure of privacy" in done.stdout
+    assert "synthetic" in done.stdout and "no measure of privacy" in " ".join(done.stdout.split())
     results = vpbench.load_results(project.folder / "runs" / "demo")
     assert figure(results, "original", "wer") < 35
     assert figure(results, "mcadams", "pesq_wb") < 3 < figure(results, "original", "pesq_wb")

@@ -166,6 +166,11 @@ def test_the_terminals_leaderboard_fits_80_columns(project, run):
     assert re.search(r"\d\]†? \([a-z,]+\)", shown) and "\n(a) " in shown
 
 
+def test_a_piped_row_stays_on_one_line(tmp_path, monkeypatch):
+    monkeypatch.delenv("COLUMNS")
+    assert Project(tmp_path).cli("report", ROOT / "results" / "demo").stdout.count("knn-vc (") == 1
+
+
 def test_ranks_outlive_the_resamples(project):
     copy = shutil.copytree(project.folder / "30", project.folder / "copy")
     (copy / "resamples.safetensors").unlink()
