@@ -57,7 +57,7 @@ def _winners(
         yield f"The evidence does not tell it from {_names(first[1:], view)}."
     errors, clear = results.word_errors(best.system), results.word_errors(CONTROL)
     if errors and clear:
-        rate = "character" if errors.metric.endswith("cer") else "word"
+        rate = "character" if errors.metric.startswith("cer") else "word"
         yield f"Its {rate} error rate is {errors.value:.1f}%, against {clear.value:.1f}% before."
 
 
@@ -70,7 +70,7 @@ def _how_sure(results: DatasetResults, everyone: Sequence[Standing]) -> Iterator
     )
     if "†" in marked_flags(results):
         yield "The attackers are less than the standard suite, so privacy may be overstated."
-    if dataset_flags(results) or any(each.flags for each in everyone):
+    if any(dataset_flags(results)) or any(each.flags for each in everyone):
         yield "Read the doubts below before you cite these figures."
 
 
