@@ -162,7 +162,8 @@ class Results:
         display_names = {**self._metadata.display_names, **(names or {})}
         for key, code in (latex_names or {}).items():
             display_names[key] = LatexName(latex=code, text=(names or {}).get(key))
-        self._check_names([*(names or ()), *(latex_names or ())])
+        if names or latex_names:
+            self._check_names([*(names or ()), *(latex_names or ())])
         view = View(rows, columns, decimals, intervals, display_names, significance)
         self._check_systems([*rows, *filter(None, [significance])])
         check_columns(self._datasets, view)

@@ -8,14 +8,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from vpbench.data.score_files import Indices
 from vpbench.data.trials import Trials
 from vpbench.metrics.intervals import Estimate, ratio_estimates
 from vpbench.metrics.privacy.eer import Reals
 
-Indices = NDArray[np.int64]
 #: Of each speaker's utterances, how many set the threshold of singling out at most, as published.
 CALIBRATING = 9
 #: The random galleries over which singling out is averaged, shared among the enrolled speakers.

@@ -164,9 +164,7 @@ class SummariseScores(Task):
         runs = stored_values(self.runs)
         for number, scores in enumerate(runs, 1):
             self._write_scores(job.folder / f"{number}.csv", scores)
-        estimates = {"eer": eer_estimates(self.trials, runs)}
-        if len(runs) > 1:
-            estimates |= by_seed(self.trials, runs)
+        estimates = eers_over_seeds(self.trials, runs)
         estimates |= other_estimates(self.trials, runs)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in estimates.items()})
         pass_on_reads(job, self.runs)
@@ -190,10 +188,7 @@ class SummarisePools(Task):
     version: ClassVar[int] = 1
 
     def run(self, job: Job) -> None:
-        runs = stored_values(self.runs)
-        estimates = {"eer": eer_estimates(self.pool.trials, runs)}
-        if len(runs) > 1:
-            estimates |= by_seed(self.pool.trials, runs)
+        estimates = eers_over_seeds(self.pool.trials, stored_values(self.runs))
         of_all = {
             metric: [asdict(replace(found[0], group=self.pool.name))]
             for metric, found in estimates.items()
@@ -202,12 +197,15 @@ class SummarisePools(Task):
         pass_on_reads(job, self.runs)
 
 
-def by_seed(
+def eers_over_seeds(
     trials: Trials, runs: Sequence[Array], masks: Masks | None = None
 ) -> dict[str, list[Estimate]]:
-    """The standard deviation of the EER over the seeds, and each seed's own EER."""
+    """The mean EER over the seeds. With several, also its deviation and each seed's own EER."""
+    found = {"eer": eer_estimates(trials, runs, masks)}
+    if len(runs) == 1:
+        return found
     each_seed = [eer_estimates(trials, [scores], masks) for scores in runs]
-    found: dict[str, list[Estimate]] = {"eer_sd": []}
+    found["eer_sd"] = []
     for of_group in zip(*each_seed, strict=True):
         deviation = float(np.std([estimate.value for estimate in of_group], ddof=1))
         found["eer_sd"].append(Estimate(of_group[0].group, deviation, None, None, len(runs)))

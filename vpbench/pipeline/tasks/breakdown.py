@@ -11,8 +11,8 @@ from vpbench.data.utterance import Utterance
 from vpbench.engine.task import Job, Output, Task
 from vpbench.files import write_json
 from vpbench.keys import Keyed
-from vpbench.metrics.intervals import Masks, eer_estimates
-from vpbench.pipeline.tasks.attack import ESTIMATES, by_seed, pass_on_reads, stored_values
+from vpbench.metrics.intervals import Masks
+from vpbench.pipeline.tasks.attack import ESTIMATES, eers_over_seeds, pass_on_reads, stored_values
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,7 @@ class SummariseGroups(Task):
             mask = of_utterances[tried]
             if is_target[mask].any() and not is_target[mask].all():
                 masks[name] = mask
-        runs = stored_values(self.runs)
-        found = {"eer": eer_estimates(self.trials, runs, masks)}
-        if len(runs) > 1:
-            found |= by_seed(self.trials, runs, masks)
+        found = eers_over_seeds(self.trials, stored_values(self.runs), masks)
         write_json(job.folder / ESTIMATES, {k: list(map(asdict, v)) for k, v in found.items()})
         pass_on_reads(job, self.runs)
 

@@ -78,9 +78,8 @@ def methods_paragraph(datasets: Sequence[DatasetResults]) -> str:
     return " ".join(_sentences(datasets))
 
 
-def references(datasets: Sequence[DatasetResults]) -> list[str]:
+def references(paragraph: str) -> list[str]:
     """Returns those that the paragraph cites."""
-    paragraph = methods_paragraph(datasets)
     return [full for short, full in REFERENCES.items() if short in paragraph]
 
 

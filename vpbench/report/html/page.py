@@ -118,6 +118,7 @@ def page(
 
     provenance = [page_tables.data_table(metadata), page_tables.plugin_table(metadata)]
     provenance.append(page_tables.speed_table(datasets[0]))
+    methods = methods_paragraph(datasets)
     return _template("page.html").render(
         metadata=metadata,
         warnings=run_notes(metadata),
@@ -127,8 +128,8 @@ def page(
         sections=[section for section in sections.values() if not section.is_empty],
         absent=[section for section in sections.values() if section.is_empty],
         facts=run_facts(metadata),
-        methods=methods_paragraph(datasets),
-        references=references(datasets),
+        methods=methods,
+        references=references(methods),
         provenance=[table for table in provenance if table.rows],
         protocol=json.dumps(metadata.protocol, indent=1, ensure_ascii=False),
     )

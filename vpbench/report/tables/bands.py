@@ -27,7 +27,8 @@ def bands_table(results: DatasetResults, edges: Sequence[float], view: View) -> 
     table.notes.append("In percent. Within a band of privacy, fewer errors rank higher.")
     table.notes += knowledge_notes(metadata, metadata.attackers)
     bands: dict[str, dict[str, Attack]] = {}
-    for standing in standings(results):
+    by_system = {standing.system: standing for standing in standings(results)}
+    for standing in by_system.values():
         if standing.rank and standing.attack:
             name = _band_name(standing.attack.ranking_eer, edges)
             bands.setdefault(name, {})[standing.system] = standing.attack
@@ -37,7 +38,6 @@ def bands_table(results: DatasetResults, edges: Sequence[float], view: View) -> 
     systems = []
     for name, attacks in bands.items():
         systems += _add_band(table, name, attacks, results, view)
-    by_system = {standing.system: standing for standing in standings(results)}
     add_caveats(table, results, [by_system[system] for system in systems], (2, 3), view)
     return table
 
