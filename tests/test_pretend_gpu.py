@@ -1,6 +1,7 @@
 """Every built-in that uses torch, on the pretend GPU."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ import vpbench
 from pretend_gpu import pretend_gpu
 from test_builtin_revisions import inputs  # noqa: F401
 from vpbench.plugins.contracts import Plugin
+from vpbench_anonymizers.conversion.converter import Converter
+from vpbench_anonymizers.gra import GRA
+from vpbench_anonymizers.v_cloak import masking
 
 #: Those that compute with NumPy or another library, whatever the device.
 WITHOUT_TORCH = (
@@ -63,3 +67,42 @@ def test_it_catches_a_misplaced_tensor():
 def test_knn_vc_keeps_as_many_voices_as_half_the_gpu_holds(on_cuda):
     with pretend_gpu():
         assert revisions.BUILT_INS["anonymizers/knn-vc"]().voices.maxsize == 40 * 2**30
+
+
+def test_a_converter_goes_on_converting_while_its_vocoder_works(on_cuda):
+    all_converted = threading.Event()
+
+    class Waiting(Converter):
+        def convert(self, clip):
+            if clip == 2:
+                all_converted.set()
+            return clip
+
+        def vocode(self, converted):
+            assert all_converted.wait(10)
+            return -converted
+
+    assert Waiting().batch_size > 2 and Waiting().anonymize_batch([0, 1, 2]) == [0, -1, -2]
+
+
+def test_gra_takes_its_neighbours_in_one_batch_and_finds_the_same():
+    method, batches = GRA(vpbench.Encoder(), steps=3), []
+
+    def gradient(delta):
+        batches.append(len(delta))
+        return (1000 * delta).cos() - 0.1
+
+    on_cpu = method.optimise(gradient, torch.zeros(1, 50), np.random.default_rng(0))
+    batches.clear()
+    with pretend_gpu():
+        start = torch.zeros(1, 50, device="cuda")
+        on_gpu = method.optimise(gradient, start, np.random.default_rng(0)).cpu()
+    assert batches == [1, 20] * 3 and torch.allclose(on_gpu, on_cpu)
+
+
+def test_maskers_are_spread_on_the_gpu():
+    powers = 1e6 * torch.rand(3, 1025)
+    with pretend_gpu() as gpu:
+        found = masking.thresholds(powers.to("cuda"))
+        assert found.is_cuda and gpu.calls > masking.MOST_MASKERS
+        assert torch.equal(found.cpu(), masking.thresholds(powers))

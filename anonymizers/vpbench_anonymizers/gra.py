@@ -14,6 +14,8 @@ from torch.nn.functional import cosine_similarity
 
 from vpbench_anonymizers.mi_fgsm import MIFGSM, Gradient, uniform, unit_mean
 
+GPU_VALUES = 2_000_000  # in one batch of perturbations: two minutes of samples
+
 
 @dataclass
 class GRA(MIFGSM):
@@ -44,10 +46,7 @@ class GRA(MIFGSM):
         factor = torch.full_like(delta, 1 / self.decay)  # the paper's decay indicator
         for _ in range(self.steps):
             here = gradient(delta)
-            nearby = torch.zeros_like(delta)
-            for _ in range(self.neighbours):
-                nearby += gradient(delta + uniform(delta, self.radius * self.bound, rng))
-            nearby /= self.neighbours
+            nearby = self._mean_nearby(gradient, delta, rng)
 
             relevance = cosine_similarity(unit_mean(here).flatten(), unit_mean(nearby).flatten(), 0)
             weighted = relevance * here + (1 - relevance) * nearby
@@ -58,3 +57,13 @@ class GRA(MIFGSM):
             delta = delta + self.step_size * factor * velocity.sign()
             delta = delta.clamp(-self.bound, self.bound)
         return delta
+
+    def _mean_nearby(self, gradient: Gradient, delta: Tensor, rng: np.random.Generator) -> Tensor:
+        """Returns the mean gradient at random points around `delta`. A GPU takes many at once."""
+        at_once = 1 if delta.is_cpu else max(1, GPU_VALUES // delta.numel())
+        total = torch.zeros_like(delta)
+        for start in range(0, self.neighbours, at_once):
+            count = min(at_once, self.neighbours - start)
+            points = [delta + uniform(delta, self.radius * self.bound, rng) for _ in range(count)]
+            total += gradient(torch.cat(points)).reshape(count, *delta.shape).sum(dim=0)
+        return total / self.neighbours

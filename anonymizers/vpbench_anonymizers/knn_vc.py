@@ -18,14 +18,7 @@ from vpbench.models import frames_width
 from vpbench_anonymizers.conversion import hifigan
 from vpbench_anonymizers.conversion.content import Content
 from vpbench_anonymizers.conversion.converter import Converter, Count
-from vpbench_anonymizers.conversion.voice import (
-    PitchRange,
-    Voice,
-    intonation,
-    paired,
-    sharpened,
-    speak,
-)
+from vpbench_anonymizers.conversion.voice import PitchRange, Voice, intonation, paired, sharpened
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 
 CACHE_BYTES = 600 * 2**20  # for the voices that were used last, on the CPU
@@ -77,6 +70,10 @@ class KNNVC(Converter):
         assert self.vocoder != "world"
         return hifigan.load_hifigan(self.vocoder).to(self.device)
 
+    @cached_property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return super().batch_size if self.vocoder == "world" else 1
+
     def check(self, data: Data) -> Sequence[str]:
         errors = super().check(data)
         if errors or self.vocoder == "world":
@@ -89,15 +86,20 @@ class KNNVC(Converter):
             return [str(error)]
         return []
 
-    def anonymize(self, clip: Clip) -> Audio:
+    def convert(self, clip: Clip) -> Array:
         assert clip.target
         frames, voice = self.keys(clip), self.voice(clip.target)
         if self.vocoder != "world":
-            return self.generator.speak(voice.match(frames, self.neighbours or 4, weighted=False))
+            return voice.match(frames, self.neighbours or 4, weighted=False)
         rows = self.world_rows(frames, voice)
         contour = intonation(clip.features(self.pitch), len(frames))
         rows[..., LOG_F0] = PitchRange.of(voice.values.cpu().numpy()).restore(contour)
-        return speak(rows)
+        return rows
+
+    def vocode(self, converted: Array) -> Audio:
+        if self.vocoder == "world":
+            return super().vocode(converted)
+        return self.generator.speak(converted)
 
     def keys(self, clip: Clip) -> Tensor:
         """Returns the vectors by which the clip's frames are matched, as [frames, width]."""

@@ -27,7 +27,7 @@ EPSILON = {"waveform": 0.002, "magnitude": 0.03}
 LONGEST_SECONDS = 30
 START = 0.1  # of epsilon: the untargeted gradient is zero at the input itself
 
-#: A function from a perturbation to the gradient of the objective there.
+#: A function from a batch of perturbations to the gradient of the objective at each.
 Gradient = Callable[[Tensor], Tensor]
 
 

@@ -1,7 +1,7 @@
 """Private kNN-VC (Franzreb et al. 2025): kNN-VC with little of the source's timing and accent.
 
 `fit` clusters the targets' frames into units, which stand in for phones, and each target's frames
-of a unit into a few centres. `anonymize` moves the length of each run of a unit towards its mean,
+of a unit into a few centres. `convert` moves the length of each run of a unit towards its mean,
 and replaces each frame by a centre. For WORLD, a small "glide" network then smooths the centres.
 """
 
@@ -18,7 +18,7 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
-from vpbench import Audio, Clip, Training
+from vpbench import Array, Clip, Training
 from vpbench.models import load_state, load_weights, read_about, save_state, save_weights
 from vpbench.training import Schedule, take_steps
 from vpbench_anonymizers.conversion.blocks import stack
@@ -29,7 +29,6 @@ from vpbench_anonymizers.conversion.clustering import (
     squared_distances,
 )
 from vpbench_anonymizers.conversion.converter import Count
-from vpbench_anonymizers.conversion.voice import speak
 from vpbench_anonymizers.conversion.world import LOG_F0
 from vpbench_anonymizers.knn_vc import KNNVC
 
@@ -67,19 +66,19 @@ class PrivateKNNVC(KNNVC):
         # "durations", and for target i its "centres i" with the unit of each in "units i".
         self.state: dict[str, Tensor] = {}
 
-    def anonymize(self, clip: Clip) -> Audio:
+    def convert(self, clip: Clip) -> Array:
         assert clip.target
         frames = self.half_whitened(self.keys(clip))
         kept = retimed(self.label(frames), self.state["durations"], self.duration_weight)
         # From here on, nothing of the source is used but this sequence of the target's centres.
         centres = self.nearest_centres(frames[kept], self.speakers.index(clip.target.speaker))
         if self.vocoder != "world":
-            return self.generator.speak(centres.cpu().numpy())
+            return centres.cpu().numpy()
         smoothed = self.glide(self._scaled(centres)[None])[0]
         rows = self.world_rows(smoothed, self.voice(clip.target))
         pitch = gaussian_filter1d(rows[..., LOG_F0].ravel(), PITCH_SMOOTHING)
         rows[..., LOG_F0] = pitch.reshape(-1, 2)
-        return speak(rows)
+        return rows
 
     def keys(self, clip: Clip) -> Tensor:
         frames = self.frames(clip)

@@ -119,7 +119,7 @@ def test_the_masking_threshold_by_hand():
     powers[127:130] = 1e7, 8e7, 1e7  # 80 dB at 1 kHz, which is 8.5105 Bark
     powers[132] = 1e7  # weaker, and within half a Bark
     assert masking.maskers(powers) == [(128, pytest.approx(80))]
-    decibels = 10 * np.log10(masking.threshold(powers))
+    decibels = 10 * np.log10(masking.thresholds(torch.tensor(powers)[None])[0].numpy())
     peak = 80 - 6.025 - 0.275 * 8.5105
     at_750, at_1500 = peak - 27 * (8.5105 - 6.7705), peak - 12.2 * (11.1994 - 8.5105)
     in_quiet = 3.64 * 7**-0.8 - 6.5 * math.exp(-0.6 * 3.7**2) + 2.401 - 12

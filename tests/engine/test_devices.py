@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from conftest import ROOT, read_rows
+from conftest import DEMO, ROOT, read_rows
 from vpbench import InputError
 from vpbench.arrays import load_state
 from vpbench.engine import device
@@ -172,3 +172,25 @@ def test_two_processes_train_as_one_does(project):
     for one, two in zip(*weights, strict=True):
         ours, theirs = (np.concatenate([a[name].ravel() for name in one]) for a in (one, two))
         assert np.linalg.norm(ours - theirs) < 1e-4 * np.linalg.norm(ours)
+
+
+@pytest.mark.long
+def test_two_processes_train_v_cloak_and_asr_bn_as_one_does(project):
+    """With two codes, none falls out of use and starts again at random."""
+    shutil.copy(ROOT / "tests" / "sample_plugins" / "steady.py", project.folder)
+    train = {"steps": 4, "batch": 5}
+    cloak = {"use": "v-cloak", "encoder": "ge2e", "width": 8, "recogniser": "tiny", "layer": 0}
+    codes = {"use": "steady.py:SteadyCodes", "model": "tiny", "layers": [1], "codes": 2}
+    project.with_few_utterances().extend(
+        data={"targets": {"manifest": str(DEMO / "manifest.csv"), "split": "target", "first": 5}},
+        encoders={"ge2e": "ge2e"},
+        anonymizers={"cloak": cloak | {"train": train}, "codes": codes | {"train": train}},
+    )
+    losses = []
+    for ranks in (1, 2):
+        assert not project.run(ranks=ranks).failures
+        assert len(list(project.cache.glob("tasks/*/*/state/generator.safetensors"))) == ranks
+        assert len(list(project.cache.glob("tasks/*/*/state/network.safetensors"))) == ranks
+        logs = [read_rows(project.out / "training" / f"{name}.csv") for name in ("cloak", "codes")]
+        losses.append([float(row["loss"]) for log in logs for row in log])
+    assert len(losses[0]) == 8 and losses[1] == pytest.approx(losses[0], rel=1e-3)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 import vpbench
+from vpbench_anonymizers.asr_bn.method import ASRBN
 from vpbench_anonymizers.batch_mean.method import BatchMean
 
 
@@ -37,3 +38,10 @@ class Small(vpbench.NeuralEncoder):
 class Steady(BatchMean):
     def network(self):
         return frozen(super().network())
+
+
+class SteadyCodes(ASRBN):
+    def _new_network(self, targets):
+        network = super()._new_network(targets)
+        network.encoder[0].p = 0
+        return network

@@ -11,13 +11,13 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpbench import Audio, Clip, Target, Training
+from vpbench import Array, Clip, Target, Training
 from vpbench.models import frames_width, load_weights, read_about, save_weights
-from vpbench.training import Schedule, take_steps
-from vpbench_anonymizers.asr_bn.network import COMPONENTS, Network
+from vpbench.training import Schedule, data_parallel, mean_over_ranks, rank_share, take_steps
+from vpbench_anonymizers.asr_bn.network import COMPONENTS, Losses, Network
 from vpbench_anonymizers.conversion.clustering import principal_axes
 from vpbench_anonymizers.conversion.converter import Converter
-from vpbench_anonymizers.conversion.voice import PitchRange, intonation, paired, sharpened, speak
+from vpbench_anonymizers.conversion.voice import PitchRange, intonation, paired, sharpened
 from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 
 PRESET = Schedule(batch=16, rate=4e-3)
@@ -61,6 +61,10 @@ class ASRBN(Converter):
         self.source_analyses = [self.content, self.pitch]
         self.target_analyses = [self.content, self.world]
 
+    @property
+    def supports_ddp(self) -> bool:
+        return True
+
     def fit(self, training: Training) -> None:
         targets, schedule = training.targets, self.train.over(PRESET)
         network = self.network = self._new_network(len(targets)).to(self.device)
@@ -76,18 +80,22 @@ class ASRBN(Converter):
         def losses(rng: np.random.Generator) -> Mapping[str, Tensor]:
             drawn = rng.integers(len(targets), size=schedule.batch).tolist()
             chunks = [_random_chunk(speech[i], rng) for i in drawn]
-            return network.losses(
+            share = rank_share(schedule.batch)
+            drawn, chunks = drawn[share], chunks[share]
+            own = losses_of(
                 torch.stack([chunk.components for chunk in chunks]).float(),
                 torch.stack([chunk.intonation for chunk in chunks]).float(),
                 torch.tensor(drawn).to(self.device),
                 torch.stack([chunk.rows for chunk in chunks]).float(),
             )
+            return {name: mean_over_ranks(value, schedule.batch) for name, value in own.items()}
 
         steps = schedule.steps_for(sum(len(frames.rows) for frames in speech) / CHUNK, PASSES)
         optimiser = torch.optim.AdamW(
             network.parameters(), schedule.rate, (0.9, 0.98), weight_decay=0.05, fused=True
         )
-        take_steps(network, [optimiser], losses, steps, training, self.device)
+        with data_parallel(Losses(network, schedule.batch), self.device) as losses_of:
+            take_steps(network, [optimiser], losses, steps, training, self.device)
         speakers = json.dumps([target.speaker for target in targets])
         save_weights(training.folder / WEIGHTS, network, speakers=speakers)
 
@@ -96,7 +104,7 @@ class ASRBN(Converter):
         self.network = self._new_network(len(self.speakers))
         load_weights(folder / WEIGHTS, self.network, self.device)
 
-    def anonymize(self, clip: Clip) -> Audio:
+    def convert(self, clip: Clip) -> Array:
         assert clip.target
         network, target = self.network, self.speakers.index(clip.target.speaker)
         components = self.frames(clip) @ network.axes
@@ -106,7 +114,7 @@ class ASRBN(Converter):
         rows = rows[0].cpu().numpy()
         rows = sharpened(rows, network.means[target].cpu().numpy())
         rows[..., LOG_F0] = PitchRange(*network.ranges[target].tolist()).restore(contour)
-        return speak(rows)
+        return rows
 
     def _new_network(self, targets: int) -> Network:
         inputs = frames_width(self.model) * len(self.content.layers)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, normalize, one_hot
 
+from vpbench.training import gather_rows
 from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.world import COLUMNS, VOICED
 
@@ -32,12 +33,13 @@ class Codebook(nn.Module):
         codes = (vectors @ book.T).argmax(dim=-1)
         if not self.training:
             return book[codes], vectors.new_zeros(())
-        self._update(vectors.detach().flatten(0, -2), codes.flatten())
         commitment = (vectors - book[codes]).square().sum(dim=-1).mean()
         return book[codes] + (vectors - vectors.detach()), commitment
 
-    def _update(self, vectors: Tensor, codes: Tensor) -> None:
-        """Moves each code towards the mean of the vectors that chose it."""
+    def update(self, vectors: Tensor) -> None:
+        """Moves each code towards the mean of the vectors that choose it."""
+        vectors = normalize(vectors, dim=-1).flatten(0, -2)
+        codes = (vectors @ normalize(self.sums, dim=1).T).argmax(dim=1)
         chosen = one_hot(codes, len(self.counts)).float()
         self.counts.lerp_(chosen.sum(dim=0), 1 - DECAY)
         self.sums.lerp_(chosen.T @ vectors, 1 - DECAY)
@@ -81,22 +83,39 @@ class Network(nn.Module):
         Of the source, only the codes and the intonation get through.
         """
         read = self.reader(self.codebook(self.encoder(components))[0])
-        return self._decode(read, intonation, targets)
+        return self.decode(read, intonation, targets)
 
-    def losses(
-        self, components: Tensor, intonation: Tensor, targets: Tensor, rows: Tensor
-    ) -> dict[str, Tensor]:
-        """Returns the losses of rebuilding the components and the true `rows` from the codes."""
-        quantized, commitment = self.codebook(self.encoder(components))
-        read = self.reader(quantized)
-        content = mse_loss(self.content(read), components)
-        # Detached, or the codes would learn to carry the voice.
-        errors = self._decode(read.detach(), intonation, targets) - rows
-        acoustic = (errors / rows.new_tensor(SCALES))[..., VOICED:].square().sum(dim=-1).mean()
-        loss = content + COMMITMENT * commitment + ACOUSTIC * acoustic
-        return {"loss": loss, "content": content, "commitment": commitment, "acoustic": acoustic}
-
-    def _decode(self, read: Tensor, intonation: Tensor, targets: Tensor) -> Tensor:
+    def decode(self, read: Tensor, intonation: Tensor, targets: Tensor) -> Tensor:
+        """Returns WORLD rows for what `reader` made of the codes."""
         inputs = torch.cat([read + self.voices(targets)[:, None], intonation], dim=2)
         offsets: Tensor = self.decoder(inputs).unflatten(2, (2, COLUMNS))
         return offsets * offsets.new_tensor(SCALES) + self.means[targets, None, None]
+
+
+class Losses(nn.Module):
+    """The network's training pass, as a module that several processes can share.
+
+    Args:
+        network: what is trained.
+        batch: the examples in one step, over all processes.
+    """
+
+    def __init__(self, network: Network, batch: int) -> None:
+        super().__init__()
+        self.network, self.batch = network, batch
+
+    def forward(
+        self, components: Tensor, intonation: Tensor, targets: Tensor, rows: Tensor
+    ) -> dict[str, Tensor]:
+        """Returns the losses of rebuilding the components and the true `rows` from the codes."""
+        network = self.network
+        vectors = network.encoder(components)
+        quantized, commitment = network.codebook(vectors)
+        network.codebook.update(gather_rows(vectors.detach(), self.batch))
+        read = network.reader(quantized)
+        content = mse_loss(network.content(read), components)
+        # Detached, or the codes would learn to carry the voice.
+        errors = network.decode(read.detach(), intonation, targets) - rows
+        acoustic = (errors / rows.new_tensor(SCALES))[..., VOICED:].square().sum(dim=-1).mean()
+        loss = content + COMMITMENT * commitment + ACOUSTIC * acoustic
+        return {"loss": loss, "content": content, "commitment": commitment, "acoustic": acoustic}

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +14,16 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from vpbench import Anonymizer, Clip, Data, Target
+from vpbench import Anonymizer, Array, Audio, Clip, Data, Target
 from vpbench.io import join_names
 from vpbench.models import FramesModel, frames_errors
 from vpbench_anonymizers.conversion.content import Content
+from vpbench_anonymizers.conversion.voice import speak
 
 LEAST_TARGET_SECONDS = 10
 FRAME_RATE = 50
 SAMPLE_FRAMES = 40_000
+GPU_BATCH, VOCODER_THREADS = 32, 8
 
 Count = Annotated[int, Field(ge=1)]
 Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
@@ -29,6 +32,8 @@ Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
 @dataclass
 class Converter(Anonymizer):
     """An anonymizer that speaks the source's content frames in a target speaker's voice.
+
+    A subclass defines `convert`, and `vocode` unless its vocoder is WORLD.
 
     Attributes:
         model: the self-supervised model that gives the content frames.
@@ -46,6 +51,29 @@ class Converter(Anonymizer):
     def content(self) -> Content:
         """The analysis that gives the content frames."""
         return Content(self.model, self.layers or (2, 4))
+
+    @cached_property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return 1 if self.device == "cpu" else GPU_BATCH
+
+    def convert(self, clip: Clip) -> Array:
+        """Returns what the vocoder takes, for the clip in the voice of its target."""
+        raise NotImplementedError
+
+    def vocode(self, converted: Array) -> Audio:
+        """Returns the speech for what `convert` returned."""
+        return speak(converted)
+
+    def anonymize(self, clip: Clip) -> Audio:
+        return self.vocode(self.convert(clip))
+
+    def anonymize_batch(self, clips: Sequence[Clip]) -> Sequence[Audio]:
+        """WORLD needs a CPU, so it runs in threads while the GPU converts the next clips."""
+        if len(clips) == 1:
+            return [self.anonymize(clips[0])]
+        with ThreadPoolExecutor(VOCODER_THREADS) as threads:
+            spoken = [threads.submit(self.vocode, self.convert(clip)) for clip in clips]
+            return [each.result() for each in spoken]
 
     def check(self, data: Data) -> Sequence[str]:
         seconds: dict[str, float] = defaultdict(float)

@@ -12,6 +12,8 @@ FFT, HOP = 2048, 512
 LOUDEST = 96.0  # dB, given to the loudest bin of a recording
 HERTZ = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
 BARKS = 13 * np.arctan(0.00076 * HERTZ) + 3.5 * np.arctan((HERTZ / 7500) ** 2)
+MOST_MASKERS = 1 + int(BARKS[-1] / 0.5)  # in a frame, since they lie half a Bark apart
+INAUDIBLE = -200.0  # dB
 _KHZ = np.maximum(HERTZ, 20) / 1000  # the formula has no value at 0 Hz
 #: The threshold of hearing in quiet for each bin, in dB.
 QUIET = 3.64 * _KHZ**-0.8 - 6.5 * np.exp(-0.6 * (_KHZ - 3.3) ** 2) + 0.001 * _KHZ**4 - 12
@@ -24,9 +26,8 @@ def masking_loss(original: Tensor, delta: Tensor) -> Tensor:
     """
     speech = _power(original)
     scale = 10 ** (LOUDEST / 10) / speech.amax(dim=(1, 2), keepdim=True).clamp(min=1e-3)
-    frames = (speech * scale).flatten(0, 1).double().cpu().numpy()
-    thresholds = delta.new_tensor(np.stack([threshold(frame) for frame in frames]))
-    return (_power(delta) * scale - thresholds.view_as(speech)).relu().mean()
+    masked = thresholds((speech * scale).flatten(0, 1)).view_as(speech)
+    return (_power(delta) * scale - masked).relu().mean()
 
 
 def _power(audio: Tensor) -> Tensor:
@@ -35,18 +36,32 @@ def _power(audio: Tensor) -> Tensor:
     return power(torch.fft.rfft(audio.unfold(1, FFT, HOP) * window))
 
 
+def thresholds(powers: Tensor) -> Tensor:
+    """Returns the masking threshold of each spectrum in [frames, bins], as power, not decibels.
+
+    Choosing the maskers is quick and sequential, so the CPU does it. Spreading them over the bins
+    is nearly all of the work, and stays on the device.
+    """
+    barks, levels = map(powers.new_tensor, _masker_table(powers.double().cpu().numpy()))
+    bins = powers.new_tensor(BARKS)
+    total = powers.new_tensor(10 ** (QUIET / 10)).repeat(len(powers), 1)
+    for bark, level in zip(barks[..., None], levels[..., None], strict=True):
+        peak = level - 6.025 - 0.275 * bark
+        upper_slope = -27 + 0.37 * (level - 40).relu()
+        decibels = peak + (bins - bark) * torch.where(bins < bark, 27, upper_slope)
+        total += (decibels.clamp(min=INAUDIBLE) * (np.log(10) / 10)).exp()
+    return total
+
+
 @numba.njit()
-def threshold(powers: Array) -> Array:
-    """Returns one frame's masking threshold from its spectrum. Both are powers, not decibels."""
-    total = 10 ** (QUIET / 10)
-    for i, level in maskers(powers):
-        peak = 10 ** ((level - 6.025 - 0.275 * BARKS[i]) / 10)
-        upper_slope = -27 + 0.37 * max(level - 40, 0.0)
-        for k in range(len(total)):
-            decibels = (BARKS[k] - BARKS[i]) * (27 if k < i else upper_slope)
-            if decibels > -150:
-                total[k] += peak * np.exp(decibels * (np.log(10) / 10))
-    return np.asarray(total)
+def _masker_table(powers: Array) -> tuple[Array, Array]:
+    """Returns the place in Bark and the level of each frame's maskers, as [maskers, frames]."""
+    barks = np.zeros((MOST_MASKERS, len(powers)))
+    levels = np.full((MOST_MASKERS, len(powers)), INAUDIBLE)
+    for frame in range(len(powers)):
+        for row, (i, level) in enumerate(maskers(powers[frame])):
+            barks[row, frame], levels[row, frame] = BARKS[i], level
+    return barks, levels
 
 
 @numba.njit()

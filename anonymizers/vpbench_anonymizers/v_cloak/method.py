@@ -13,7 +13,7 @@ from torch.nn.functional import mse_loss
 
 from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
 from vpbench.models import FrameModel, FramesModel, frames_errors
-from vpbench.training import Schedule
+from vpbench.training import Schedule, data_parallel, mean_over_ranks, rank_share
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.surrogates import similarity
 from vpbench_anonymizers.adversarial.training import steps_for, train
@@ -55,6 +55,10 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     preset = Schedule(batch=48, rate=4e-4)
     published = {"width": 32}  # noqa: RUF012
 
+    @property
+    def supports_ddp(self) -> bool:
+        return True
+
     def differences(self) -> list[str]:
         return ["another recogniser than DeepSpeech in its loss", *super().differences()]
 
@@ -71,20 +75,23 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         recogniser = FrameModel(self.recogniser, [self.layer]).to(self.device)
 
         def losses(audio: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
-            audio, epsilon = _inputs(audio, rng)
-            original, delta = centre(audio, SAMPLES_OUT), network(audio, epsilon)
-            terms = {
+            batch = len(audio)
+            audio, epsilon = (rows[rank_share(batch)] for rows in _inputs(audio, rng))
+            original, delta = centre(audio, SAMPLES_OUT), generator(audio, epsilon)
+            own = {
                 "speaker": similarity(*self.embeddings(original, original + delta, rng)).mean(),
                 "norm": delta.norm(dim=1).mean(),
                 "recogniser": mse_loss(recogniser(original + delta), recogniser(original)),
                 "masking": masking_loss(original, delta),
             }
+            terms = {name: mean_over_ranks(value, batch) for name, value in own.items()}
             return {"loss": total_loss(**terms), **terms}
 
         if not self.weights:
             self._warm_up(network, training)
         adam = torch.optim.Adam(network.parameters(), self.schedule.rate, betas=(0.5, 0.999))
-        train(network, [adam], losses, self.schedule, SECONDS, training, self.device)
+        with data_parallel(network, self.device) as generator:
+            train(network, [adam], losses, self.schedule, SECONDS, training, self.device)
 
     def _warm_up(self, network: WaveUNet, training: Training) -> None:
         """Teaches a new network to give back its input, since a clipped sample has no gradient."""
