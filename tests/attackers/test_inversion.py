@@ -13,6 +13,7 @@ from vpbench.dsp import Whitening, unit
 from vpbench_attackers.encoders.inversion import regression, voices
 from vpbench_attackers.encoders.inversion.alignment import STEP_COSTS, align
 from vpbench_attackers.encoders.inversion.frames import Frames, normalised, unit_frames
+from vpbench_attackers.encoders.inversion.positions import PERIOD, PositionOffsets
 from vpbench_attackers.encoders.inversion.session_whitening import SessionWhitening
 
 SYSTEMS = """\
@@ -43,12 +44,33 @@ def test_the_alignment_is_the_best_of_all_paths(seed, frames, clear_frames):
 
 def test_the_alignment_follows_speech_that_was_cut_and_delayed(whisper_tiny, speech):
     def frames(audio):
-        return unit_frames(normalised(Frames(whisper_tiny, (0, 1, 2)).features(audio)))
+        features = Frames(whisper_tiny, (0, 1, 2)).features(audio)
+        return unit_frames(normalised(features.astype(np.float32)))
 
     pieces = np.resize(speech, (len(speech) // 320, 320))
     sources = np.flatnonzero(np.arange(len(pieces)) % 8 < 6)[10:]
     path = align(frames(pieces[sources].ravel()), frames(speech))
     assert np.mean(np.abs(path[:-1] - sources) <= 1) > 0.9
+
+
+def test_what_the_position_adds_is_removed_also_from_an_utterance_longer_than_a_window():
+    rng = np.random.default_rng(0)
+    added = 3 * rng.normal(size=(PERIOD, 1, 4))
+    added -= added.mean(axis=0)
+    heard = (7 + added + rng.normal(size=added.shape) for _ in range(300))
+    positions = PositionOffsets.fit(frames.astype(np.float16) for frames in heard)
+    spoken = rng.normal(size=(PERIOD + 40, 1, 4))
+    features = (spoken + np.resize(added, spoken.shape)).astype(np.float32)
+    before = features.copy()
+    assert np.abs(positions.removed(features) - spoken).max() < 0.4
+    assert np.array_equal(features, before)
+
+
+def test_a_position_that_one_utterance_reaches_does_not_learn_its_words():
+    words = np.random.default_rng(0).normal(size=(100, 1, 4)).astype(np.float32)
+    positions = PositionOffsets.fit([words, *[np.zeros_like(words[:50])] * 50])
+    assert positions.removed(words)[50:].std() > 0.8 * words[50:].std()
+    assert not positions.offsets[100:].any()
 
 
 def test_each_groups_map_is_a_ridge_regression_around_the_shared_one():
@@ -101,7 +123,8 @@ def test_an_utterance_is_put_in_its_targets_group(targets, groups, tmp_path):
 
 def test_it_undoes_a_system_that_changes_the_timing_and_the_teacher_runs_once(project):
     project.write("systems.py", SYSTEMS)
-    inversion = {"use": "inversion", "teacher": "tiny", "teacher_layers": [0], "axes": 24}
+    inversion = {"use": "inversion", "model": "tiny", "layers": [0, 1, 2], "axes": 24}
+    inversion |= {"teacher": "tiny", "teacher_layers": [0]}
     project.extend(
         encoders={"inversion": inversion},
         anonymizers={"mirror": "systems.py:mirror"},

@@ -33,18 +33,12 @@ class Frames(Analysis):
         return frames[0].half().cpu().numpy()
 
 
-def normalised(features: Array) -> Array:
+def normalised(frames: Array) -> Array:
     """[frames, layers * width], with the utterance's mean removed and each layer of length 1.
 
     The mean holds the room and the target speaker more than the source speaker.
     """
-    frames = torch.from_numpy(features).float().numpy()  # many times quicker than NumPy's astype
     return unit_frames(frames - frames.mean(axis=0)).reshape(len(frames), -1)
-
-
-def mean_frame(features: Array) -> Array:
-    """[layers * width], the mean over the utterance."""
-    return torch.from_numpy(features).float().mean(dim=0).flatten().numpy()
 
 
 def unit_frames(frames: Array) -> Array:

@@ -21,7 +21,8 @@ from vpbench.models import FramesModel, frames_errors, load_state, save_state
 from vpbench.training import speaker_errors
 from vpbench_attackers.backend import Shrinkage
 from vpbench_attackers.encoders.inversion.alignment import align
-from vpbench_attackers.encoders.inversion.frames import Frames, mean_frame, normalised, unit_frames
+from vpbench_attackers.encoders.inversion.frames import Frames, normalised, unit_frames
+from vpbench_attackers.encoders.inversion.positions import PositionOffsets
 from vpbench_attackers.encoders.inversion.regression import (
     Sums,
     fit_maps,
@@ -32,8 +33,9 @@ from vpbench_attackers.encoders.inversion.session_whitening import SessionWhiten
 from vpbench_attackers.encoders.inversion.voices import VoiceGroups
 
 TEACHER_AXES = 256
-MEAN_SHRINKAGE = 0.3
-CLIPS_FOR_AXES, CLIPS_FOR_WHITENING, CLIPS_AT_ONCE = 200, 2600, 16
+MEAN_SHRINKAGE = 0.5
+CLIPS_FOR_AXES, CLIPS_FOR_POSITIONS, CLIPS_FOR_WHITENING = 200, 1300, 2600
+CLIPS_AT_ONCE = 16
 ALIGNED_FRAMES = 1500  # of one utterance, since the time for aligning grows with their square
 
 Layers = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)]
@@ -54,15 +56,15 @@ class Inversion(Encoder):
     mean_weight: of the mean's cosine, against 1 for the covariance's.
     """
 
-    model: FramesModel = Path("openai/whisper-tiny")
-    layers: Layers = (0, 1, 2)
-    teacher: FramesModel = Path("openai/whisper-tiny")
-    teacher_layers: Layers = (0, 1, 2)
+    model: FramesModel = Path("openai/whisper-base")
+    layers: Layers = (1, 2, 3)
+    teacher: FramesModel = Path("openai/whisper-base")
+    teacher_layers: Layers = (1, 2, 3)
     axes: Annotated[int, Field(ge=2, le=TEACHER_AXES)] = 192
-    shrinkage: Shrinkage = 0.5
-    mean_weight: Annotated[float, Field(ge=0)] = 0.25
+    shrinkage: Shrinkage = 0.8
+    mean_weight: Annotated[float, Field(ge=0)] = 0.3
 
-    revision = 1
+    revision = 2
     knows = ()
 
     def __post_init__(self) -> None:
@@ -85,6 +87,11 @@ class Inversion(Encoder):
         rng = np.random.default_rng(training.seed)
         pairs = list(training.pairs())
         shuffled = [pairs[i] for i in rng.permutation(len(pairs))]
+        sample = shuffled[:CLIPS_FOR_POSITIONS]
+        self.positions = PositionOffsets.fit(anonymized.features(self) for _, anonymized in sample)
+        self.teacher_positions = PositionOffsets.fit(
+            clear.features(self.taught) for clear, _ in sample
+        )
         axes = self._teacher_axes([clear for clear, _ in shuffled[:CLIPS_FOR_AXES]])
         self.voices, groups = VoiceGroups.fit(training.clips, self)
 
@@ -95,24 +102,26 @@ class Inversion(Encoder):
             training.progress(0.8 * (group + 1) / (max(groups) + 1))
         self.maps = whitened_maps(fit_maps(sums), sums, self.axes).astype(np.float32)
 
-        means = np.stack([mean_frame(clip.features(self)) for clip in training.clips])
+        means = np.stack([self._frames(clip).mean(axis=0).ravel() for clip in training.clips])
         speakers = [clip.utterance.speaker for clip in training.clips]
         of_means = Whitening.fit(means, speakers, MEAN_SHRINKAGE, standardise=True)
 
         # Speaker by speaker, since the whitening learns from differences within a speaker.
         chosen = np.argsort(speakers, kind="stable")[:CLIPS_FOR_WHITENING]
-        vectors = [self._covariance(training.clips[i].features(self), groups[i]) for i in chosen]
+        vectors = [self._covariance(self._frames(training.clips[i]), groups[i]) for i in chosen]
         speakers = [speakers[i] for i in chosen]
         of_covariances = SessionWhitening.fit(np.stack(vectors), speakers, self.shrinkage)
 
         folder = training.folder
         self.voices.save(folder / "voices.safetensors")
+        save_state(folder / "positions.safetensors", vars(self.positions))
         save_state(folder / "maps.safetensors", {"maps": self.maps})
         of_means.save(folder / "means.safetensors")
         save_state(folder / "covariances.safetensors", vars(of_covariances))
 
     def load(self, folder: Path) -> None:
         self.voices = VoiceGroups.load(folder / "voices.safetensors")
+        self.positions = PositionOffsets(**load_state(folder / "positions.safetensors"))
         self.maps = load_state(folder / "maps.safetensors")["maps"]
         self.of_means = Whitening.load(folder / "means.safetensors")
         self.of_covariances = SessionWhitening(**load_state(folder / "covariances.safetensors"))
@@ -120,17 +129,21 @@ class Inversion(Encoder):
     def embed(self, clip: Clip) -> Array:
         features = clip.features(self)
         group = self.voices.group_of(features)
-        covariance = self.of_covariances(self._covariance(features, group))
-        mean = self.of_means(mean_frame(features))
+        frames = self.positions.removed(features)
+        covariance = self.of_covariances(self._covariance(frames, group))
+        mean = self.of_means(frames.mean(axis=0).ravel())
         parts = [unit_frames(covariance), np.sqrt(self.mean_weight) * unit_frames(mean)]
         return np.concatenate(parts).astype(np.float32)
 
-    def _covariance(self, features: Array, group: int) -> Array:
+    def _frames(self, clip: Clip) -> Array:
+        return self.positions.removed(clip.features(self))
+
+    def _covariance(self, frames: Array, group: int) -> Array:
         """The upper triangle of the square root of the predicted frames' covariance matrix.
 
         The root keeps a sound that the words happen to repeat from deciding all.
         """
-        predicted = unit_frames(normalised(features) @ self.maps[group])
+        predicted = unit_frames(normalised(frames) @ self.maps[group])
         variances, axes = np.linalg.eigh(predicted.T @ predicted / len(predicted))
         root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
         return np.asarray(root[np.triu_indices(len(root))])
@@ -142,7 +155,8 @@ class Inversion(Encoder):
         return np.asarray(axes / np.sqrt(deviations), np.float32)
 
     def _teacher_frames(self, original: Clip) -> Array:
-        return normalised(original.features(self.taught))[: 2 * ALIGNED_FRAMES]
+        frames = self.teacher_positions.removed(original.features(self.taught))
+        return normalised(frames)[: 2 * ALIGNED_FRAMES]
 
     def _sums(self, pairs: Sequence[tuple[Clip, Clip]], axes: Array) -> Sums:
         """The regression's examples: each anonymized frame, and the teacher's for its source."""
@@ -150,9 +164,9 @@ class Inversion(Encoder):
         for start in range(0, len(pairs), CLIPS_AT_ONCE):
             inputs, outputs = [], []
             for original, anonymized in pairs[start : start + CLIPS_AT_ONCE]:
-                heard = normalised(anonymized.features(self))[:ALIGNED_FRAMES]
+                heard = normalised(self._frames(anonymized))[:ALIGNED_FRAMES]
                 wanted = self._teacher_frames(original) @ axes
-                clear = normalised(original.features(self))[: len(wanted)]
+                clear = normalised(self._frames(original))[: len(wanted)]
                 inputs.append(heard)
                 outputs.append(wanted[align(unit_frames(heard), unit_frames(clear))])
             sums = sums or Sums(inputs[0].shape[1], axes.shape[1])
