@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from conftest import Project, figure, read_rows
+from vpbench import Utterance
 from vpbench.metrics.privacy.eer import eer
 from vpbench.pipeline.resolve.held_out import FOLDS, held_out_trials
 from vpbench.problems import Problems
@@ -71,6 +72,15 @@ def test_held_out_trials_cross_chapters_and_cover_each_speaker_once(shared, tmp_
             {(u.speaker, u.session) for u in side} for side in (fold.enrol, fold.trial)
         )
         assert tried and enrolled.isdisjoint(tried)
+
+
+def test_speakers_with_one_utterance_do_not_bring_trials_within_a_session(tmp_path):
+    train = [Utterance(f"lone{i}", f"lone{i}", tmp_path, "f", session="a") for i in range(80)]
+    for speaker in map(str, range(8)):
+        for i, session in enumerate("aaaaab"):
+            train.append(Utterance(f"{speaker}-{i}", speaker, tmp_path, "f", session=session))
+    for fold in range(FOLDS):
+        assert [utterance.session for utterance in held_out_trials(train, fold).trial] == ["b"] * 2
 
 
 def test_no_member_of_a_fusion_scores_a_speaker_that_it_was_fitted_on(project):

@@ -22,7 +22,9 @@ def held_out_trials(train: Sequence[Utterance], fold: int) -> Trials:
         if utterance.speaker in sessions:
             sessions[utterance.speaker][utterance.session].append(utterance)
     # Trials within a session are easy, and would favour an attacker that recognises the room.
-    across = sum(len(groups) > 1 for groups in sessions.values()) >= max(2, len(sessions) / 4)
+    # A speaker with one utterance has no trial of either kind, and so no say in this.
+    with_trials = sum(sum(map(len, groups.values())) > 1 for groups in sessions.values())
+    across = sum(len(groups) > 1 for groups in sessions.values()) >= max(2, with_trials / 4)
     enrol: list[Utterance] = []
     trial: list[Utterance] = []
     for groups in sessions.values():
