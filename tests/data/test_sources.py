@@ -16,7 +16,7 @@ from vpbench.data.trials import generate_trials
 from vpbench.dsp.vectors import unit
 from vpbench.problems import Problems
 from vpbench.protocol.corpus import load_corpus
-from vpbench.protocol.document import read_document
+from vpbench.protocol.document import BUNDLED, read_document
 
 CLEAN = 'utterance,speaker,gender,path,text\n007,0024,f,é a.ogg,"Hi, you"\nNA,NA,m,b.ogg,No\n'
 EXPECTED = [("007", "0024", "f", "é a.ogg", "Hi, you"), ("NA", "NA", "m", "b.ogg", "No")]
@@ -150,6 +150,17 @@ def test_libri_mini_is_the_published_split(shared, tmp_path):
     assert sizes == [160, 320, 1255, 136]
     assert (len(trials.pairs()), trials.is_target().sum()) == (6400, 320)
     assert all(u.text and u.gender and u.session for u in corpus.train)
+
+
+def test_libri_small_adds_training_speakers_who_have_no_other_role():
+    def listed(*files):
+        return {name for file in files for name in (BUNDLED / file).read_text().split()}
+
+    small, mini = listed("libri-small/train.txt"), listed("libri-mini/train.txt")
+    others = listed(*(f"libri-mini/{role}.txt" for role in ("train", "target", "enrol", "trial")))
+    added = {name.split("-")[0] for name in small - mini}
+    assert mini < small and len(added) == 221
+    assert added.isdisjoint(name.split("-")[0] for name in others)
 
 
 def test_a_librispeech_subset_finds_the_genders_above_it(shared):
