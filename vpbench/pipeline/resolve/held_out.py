@@ -1,6 +1,6 @@
 """Trials among training speakers, on which a fusion is fitted away from the evaluation speakers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from vpbench.data.trials import Trials, generate_trials
@@ -23,7 +23,8 @@ def held_out_trials(train: Sequence[Utterance], fold: int) -> Trials:
             sessions[utterance.speaker][utterance.session].append(utterance)
     # Trials within a session are easy, and would favour an attacker that recognises the room.
     # A speaker with one utterance has no trial of either kind, and so no say in this.
-    with_trials = sum(sum(map(len, groups.values())) > 1 for groups in sessions.values())
+    utterances = Counter(utterance.speaker for utterance in train)
+    with_trials = sum(utterances[speaker] > 1 for speaker in sessions)
     across = sum(len(groups) > 1 for groups in sessions.values()) >= max(2, with_trials / 4)
     enrol: list[Utterance] = []
     trial: list[Utterance] = []

@@ -33,6 +33,11 @@ class Frames(Analysis):
         return frames[0].half().cpu().numpy()
 
 
+def single_precision(features: Array) -> Array:
+    """A copy of stored frames, made many times quicker than by NumPy's astype."""
+    return torch.from_numpy(features).to(torch.float32, copy=True).numpy()
+
+
 def normalised(frames: Array) -> Array:
     """[frames, layers * width], with the utterance's mean removed and each layer of length 1.
 

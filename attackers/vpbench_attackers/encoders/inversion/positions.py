@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from vpbench import Array
+from vpbench_attackers.encoders.inversion.frames import single_precision
 
 PERIOD = 1500  # frames, after which Whisper's positions begin again
 PRIOR_FRAMES = 5  # keeps a position that few utterances reach from learning their words
@@ -30,7 +30,7 @@ class PositionOffsets:
         """Returns the offsets of some utterances, each as [frames, layers, width]."""
         sums, counts = None, np.zeros((PERIOD, 1, 1), np.float32)
         for features in utterances:
-            frames = _single_precision(features[:PERIOD])
+            frames = single_precision(features[:PERIOD])
             if sums is None:
                 sums = np.zeros((PERIOD, *frames.shape[1:]), np.float32)
             sums[: len(frames)] += frames
@@ -41,13 +41,8 @@ class PositionOffsets:
 
     def removed(self, features: Array) -> Array:
         """Returns an utterance's [frames, layers, width] less the offsets."""
-        frames = _single_precision(features)
+        frames = single_precision(features)
         for start in range(0, len(frames), PERIOD):
             window = frames[start : start + PERIOD]
             window -= self.offsets[: len(window)]
         return frames
-
-
-def _single_precision(features: Array) -> Array:
-    """A copy, made many times quicker than by NumPy's astype."""
-    return torch.from_numpy(features).to(torch.float32, copy=True).numpy()

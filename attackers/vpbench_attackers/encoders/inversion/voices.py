@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from vpbench import Array, Clip, Encoder
 from vpbench.dsp import Whitening
 from vpbench.models import load_state, save_state
+from vpbench_attackers.encoders.inversion.frames import single_precision
 
 MOST_GROUPS = 16
 SHRINKAGE = 0.3
@@ -62,5 +62,5 @@ class VoiceGroups:
 
 def _statistics(features: Array) -> Array:
     """The mean and deviation of the first layer."""
-    frames = torch.from_numpy(features[:, 0]).float().numpy()
+    frames = single_precision(features[:, 0])
     return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
