@@ -1,7 +1,7 @@
 """SpeechBrain's ECAPA-TDNN, with its weights and its function, but less to compute.
 
-All stays in the layout [batch, frames, channels], which is the one that convolutions are quickest
-in. There are no masks, since no batch of ours is padded.
+All stays in the layout [batch, frames, channels], in which a convolution is a product of matrices.
+There are no masks, since no batch of ours is padded.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from speechbrain.lobes.models import ECAPA_TDNN
 from torch import Tensor
-from torch.nn.functional import conv2d, linear, pad
+from torch.nn.functional import linear
 
 LEAST_VARIANCE = 1e-12
 
@@ -42,39 +42,53 @@ def _se_res2net(block: Any, x: Tensor) -> Tensor:
 
 
 def _attentive_statistics(pool: Any, x: Tensor) -> Tensor:
-    """The mean and deviation over the frames, weighted by attention."""
+    """The mean and deviation over the frames, weighted by attention.
+
+    A CPU takes the recordings one by one, so that the many passes over each stay in its cache.
+    """
+    size = 1 if x.is_cpu else len(x)
+    groups = x.split(size)
     layer = pool.tdnn.conv.conv
-    width = x.shape[2]
+    of_frames, of_context = layer.weight[..., 0].split([x.shape[2], 2 * x.shape[2]], dim=1)
     # The recording's mean and deviation are an input of every frame, so their share is added once.
+    context = torch.cat([_statistics(group) for group in groups])
+    share = linear(context, of_context, layer.bias)
+    hidden = torch.cat([linear(group, of_frames) for group in groups]) + share[:, None]
+    hidden = _relu_norm(pool.tdnn, hidden.flatten(0, 1)).view_as(hidden).tanh()
+    pooled = []
+    for group, own in zip(groups, hidden.split(size), strict=True):
+        weights = _dense(pool.conv, own).softmax(dim=1)
+        mean = (weights * group).sum(dim=1)
+        centred = group - mean[:, None]
+        variance = (weights * centred * centred).sum(dim=1)
+        pooled.append(torch.cat([mean, _root(variance)], dim=1))
+    return torch.cat(pooled)
+
+
+def _statistics(x: Tensor) -> Tensor:
+    """The mean and deviation over the frames."""
     mean = _mean(x)
     centred = x - mean[:, None]
-    context = torch.cat([mean, _root(_mean(centred * centred))], dim=1)
-    share = linear(context, layer.weight[:, width:, 0], layer.bias)
-    hidden = _relu_norm(pool.tdnn, _convolve(x, layer.weight[:, :width]) + share[:, None]).tanh()
-    weights = _convolve(hidden, pool.conv.conv.weight, pool.conv.conv.bias).softmax(dim=1)
-    mean = (weights * x).sum(dim=1)
-    centred = x - mean[:, None]
-    return torch.cat([mean, _root((weights * centred * centred).sum(dim=1))], dim=1)
+    return torch.cat([mean, _root(_mean(centred * centred))], dim=1)
 
 
 def _tdnn(block: Any, x: Tensor) -> Tensor:
+    """A convolution over time, as one product of matrices, then ReLU and batch normalisation."""
     layer = block.conv.conv
-    return _relu_norm(block, _convolve(x, layer.weight, layer.bias, layer.dilation[0]))
+    kernel, dilation = layer.kernel_size[0], layer.dilation[0]
+    if kernel > 1:
+        edge = dilation * (kernel // 2)
+        padded = torch.cat([x[:, 1 : edge + 1].flip(1), x, x[:, -edge - 1 : -1].flip(1)], dim=1)
+        starts = range(0, kernel * dilation, dilation)
+        x = torch.cat([padded[:, start : start + x.shape[1]] for start in starts], dim=2)
+    frames = linear(x.flatten(0, 1), layer.weight.mT.flatten(1), layer.bias)
+    return _relu_norm(block, frames).view(*x.shape[:2], -1)
 
 
-def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
-    """Convolves over time as in an image one pixel high, since only that suits this layout."""
-    image = x.contiguous()[:, None].permute(0, 3, 1, 2)
-    edge = dilation * (weight.shape[2] // 2)
-    if edge:
-        image = pad(image, (edge, edge, 0, 0), "reflect")
-    output = conv2d(image, weight[:, :, None], bias, dilation=(1, dilation))
-    return output.permute(0, 2, 3, 1).squeeze(1)
-
-
-def _relu_norm(block: Any, x: Tensor) -> Tensor:
-    normalised: Tensor = block.norm.norm(x.relu().flatten(0, 1))
-    return normalised.view_as(x)
+def _relu_norm(block: Any, frames: Tensor) -> Tensor:
+    """ReLU and batch normalisation of [all frames of the batch, channels], which it overwrites."""
+    normalised: Tensor = block.norm.norm(frames.relu_())
+    return normalised
 
 
 def _dense(layer: Any, x: Tensor) -> Tensor:
