@@ -175,6 +175,26 @@ def test_a_shortened_wavlm_gives_the_whole_models_layers(tmp_path, speech, stabl
     assert "has 4 blocks" in SSL(tmp_path, (5,)).check(Data())[0]
 
 
+@pytest.mark.parametrize("norm", ["group", "layer"])
+def test_the_quick_convolutions_give_the_frames_of_transformers(tmp_path, speech, norm):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
+    config = WavLMConfig(conv_dim=[8] * 7, conv_bias=True, feat_extract_norm=norm, **sizes)
+    whole = WavLMModel(config).eval()
+    for weights in whole.feature_extractor.parameters():  # or the norms' would be ones and zeros
+        weights.data.normal_(0, 0.5)
+    whole.save_pretrained(tmp_path)
+    ours = FrameModel(tmp_path, [1], raw=True)
+    assert ours.model.state_dict().keys() <= whole.state_dict().keys()
+    stretch = 64 * 320
+    for samples in (400, 719, 720, stretch + 79, stretch + 80, stretch + 400, 2 * stretch + 777):
+        piece = torch.from_numpy(np.resize(speech, samples))
+        audio = torch.stack([piece, 0.1 * piece.flip(0) + 0.2, 0 * piece])
+        with torch.no_grad():
+            expected = whole(audio, output_hidden_states=True).hidden_states[1]
+            assert torch.allclose(ours(audio)[:, :, 0], expected, atol=2e-3), samples
+
+
 @pytest.mark.parametrize(("preset", "millions"), [("vpc2024", 6.2), ("spane", 20.8)])
 def test_ecapa_presets_have_the_published_sizes(preset, millions):
     encoder = ECAPA(preset, train=Recipe(epochs=3))

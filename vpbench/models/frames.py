@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from vpbench.data.audio import SAMPLE_RATE
 from vpbench.dsp.spectra import at_standard_level
 from vpbench.files import read_json
+from vpbench.models.waveform_convolutions import WaveformConvolutions
 from vpbench.models.whisper import OFFICIAL, encoder_layers, load_whisper, log_mel
 from vpbench.plugins.hub import Hub
 
@@ -83,6 +84,8 @@ class FrameModel(nn.Module):
             if self.model.config.do_stable_layer_norm:
                 blocks += 1  # such a model normalises the output of its last block
             self.model.encoder.layers = self.model.encoder.layers[: max(1, blocks)]
+            convolutions = self.model.feature_extractor.conv_layers
+            self.model.feature_extractor = WaveformConvolutions(convolutions)
             settings = folder / "preprocessor_config.json"
             self.standardise = settings.is_file() and read_json(settings).get("do_normalize")
         self.eval().requires_grad_(False)
