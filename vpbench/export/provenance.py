@@ -11,6 +11,7 @@ import vpbench
 from vpbench.data.labels import labels_hash
 from vpbench.data.trials import NO_TRIALS, Trials
 from vpbench.data.utterance import Utterance, genders
+from vpbench.export.commit import commit_of
 from vpbench.keys import digest
 from vpbench.pipeline.resolve.plugin_config import PluginConfig
 from vpbench.pipeline.resolve.setup import Setup
@@ -47,8 +48,7 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
         tables=dict(setup.protocol.tables),
         device=device,
         ranks=ranks,
-        versions={"vpbench": vpbench.__version__, "python": platform.python_version()}
-        | {name: metadata.version(name) for name in PACKAGES},
+        versions=_versions(),
         data={name: _set(utterances) for name, utterances in sets.items() if utterances},
         evals={name: _eval(trials) for name, trials in corpus.evals.items()},
         overlaps=list(corpus.overlaps),
@@ -62,6 +62,14 @@ def describe(setup: Setup, device: str, ranks: int) -> RunMetadata:
         utility={name: _plugin(config) for name, config in setup.utility.items()},
         systems={name: _system(setup, name) for name in (CONTROL, *setup.systems)},
     )
+
+
+def _versions() -> dict[str, str]:
+    versions = {"vpbench": vpbench.__version__}
+    if commit := commit_of():
+        versions["commit"] = commit
+    versions["python"] = platform.python_version()
+    return versions | {name: metadata.version(name) for name in PACKAGES}
 
 
 def _labels(setup: Setup) -> dict[str, str]:
