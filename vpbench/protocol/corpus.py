@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vpbench.data.inventory import take_inventory
 from vpbench.data.pooled_trials import PooledTrials, pool_trials
+from vpbench.data.short_trials import with_short_trials
 from vpbench.data.speaker_split import SplitSizes, split_corpus
 from vpbench.data.speakers import known_genders, with_gender
 from vpbench.data.trial_lists import read_trials
@@ -60,7 +61,7 @@ def load_corpus(
     for name in ("train", "fit", "targets"):
         if name in parts and getattr(section, name) is not None:
             sets[name] = load_source(document, ("data", name), cache, problems).utterances
-    evals, pools, galleries = {}, {}, {}
+    evals, short, pools, galleries = {}, {}, {}, {}
     if "eval" in parts:
         if lists:
             with problems.collect(document.location("data", "corpus")):
@@ -71,6 +72,9 @@ def load_corpus(
             if trials is None:
                 continue
             evals[name] = trials
+            if entry.trial_seconds:
+                with problems.collect(document.location("data", "eval", name, "trial_seconds")):
+                    trials = short[name] = with_short_trials(trials, entry.trial_seconds, cache)
             with problems.collect(document.location("data", "eval", name, "pool")):
                 pools[name] = [pool_trials(trials, size) for size in sorted(set(entry.pool))]
             with problems.collect(document.location("data", "eval", name, "gallery")):
@@ -78,12 +82,12 @@ def load_corpus(
     train = sets.get("train", ())
     fit, targets = sets.get("fit", train), sets.get("targets", ())
     corpus = Corpus(train, fit, targets, evals, pools=pools, lists=lists, galleries=galleries)
-    overlaps = _overlaps(corpus)
+    overlaps = _overlaps(corpus)  # of whole recordings, since a cut one has another hash
     if not section.allow_overlap:
         advice = "Use other speakers, or set data.allow_overlap to run with a flag"
         for overlap in overlaps:
             problems.add(f"{overlap}. {advice}", document.location("data"))
-    return replace(corpus, overlaps=overlaps)
+    return replace(corpus, evals=evals | short, overlaps=overlaps)
 
 
 def _split(

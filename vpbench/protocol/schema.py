@@ -131,6 +131,7 @@ class EvalSection(Strict):
     pool: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
     gallery: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=20)] = []
     optional: bool = False
+    trial_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
 
 
 class Source(Strict):
