@@ -30,6 +30,7 @@ nav:
       - guides/debugging.md
       - guides/recordings.md
       - guides/reports.md
+      - guides/listening.md
       - guides/large-runs.md
   - Extending:
       - extending/index.md

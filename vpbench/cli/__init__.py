@@ -32,6 +32,7 @@ from vpbench.cli.flags import (
     Site,
     System,
 )
+from vpbench.cli.listening import listening_commands
 from vpbench.cli.reporting import report, score
 from vpbench.cli.tools import data_commands, plugin, schema
 from vpbench.problems import MAKE_ROOM, InputError, is_disk_full
@@ -183,6 +184,7 @@ app.command()(score)
 app.command()(schema)
 app.add_typer(plugin, name="plugin")
 app.add_typer(data_commands, name="data")
+app.add_typer(listening_commands, name="listening")
 app.add_typer(cache_commands, name="cache")
 
 
