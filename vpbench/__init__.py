@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         UtilityMetric,
         with_revision,
     )
+    from vpbench.plugins.cost_hint import CostHint
     from vpbench.plugins.hub import Hub
     from vpbench.plugins.inputs import Clip, Data, Target, Training
     from vpbench.plugins.options import CommandLine, PathPattern
@@ -57,6 +58,7 @@ __all__ = [
     "Audio",
     "Clip",
     "CommandLine",
+    "CostHint",
     "Data",
     "Encoder",
     "Fusion",

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
+from vpbench import CostHint
 from vpbench_anonymizers.mi_fgsm import MIFGSM, Gradient, uniform, unit_mean
 
 GPU_VALUES = 2_000_000  # in one batch of perturbations: two minutes of samples
@@ -40,6 +41,9 @@ class GRA(MIFGSM):
             self.variant = (
                 f"{self.steps} steps of {self.neighbours} neighbours in place of 10 of 20"
             )
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=(self.neighbours + 1) * (super().cost_hint().per_second or 0))
 
     def optimise(self, gradient: Gradient, delta: Tensor, rng: np.random.Generator) -> Tensor:
         velocity = torch.zeros_like(delta)

@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 from pydantic import Field
 
-from vpbench import Anonymizer, Audio, Clip
+from vpbench import Anonymizer, Audio, Clip, CostHint
 
 FRAME, HOP, ORDER = 320, 160, 20
 PEAK = 32766 / 32768
@@ -38,6 +38,9 @@ class McAdams(Anonymizer):
     def __post_init__(self) -> None:
         if isinstance(self.alpha, tuple) and self.alpha[0] > self.alpha[1]:
             raise ValueError("alpha must be [low, high], with the smaller number first")
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=0.004)
 
     def anonymize(self, clip: Clip) -> Audio:
         alpha = clip.rng.uniform(*self.alpha) if isinstance(self.alpha, tuple) else self.alpha

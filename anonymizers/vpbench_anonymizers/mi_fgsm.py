@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from vpbench import SAMPLE_RATE, Anonymizer, Audio, Clip, Data, Target
+from vpbench import SAMPLE_RATE, Anonymizer, Audio, Clip, CostHint, Data, Target
 from vpbench_anonymizers.adversarial.magnitude import Spectrogram
 from vpbench_anonymizers.adversarial.pieces import SHORTEST, in_pieces
 from vpbench_anonymizers.adversarial.surrogates import (
@@ -65,6 +65,9 @@ class MIFGSM(Anonymizer):
 
     def check(self, data: Data) -> Sequence[str]:
         return self.surrogates.errors()
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=self.steps * (0.003 + self.surrogates.gradient_seconds()))
 
     def optimise(self, gradient: Gradient, delta: Tensor, rng: np.random.Generator) -> Tensor:
         """Returns the perturbation after gradient ascent from `delta`, kept within epsilon."""

@@ -204,3 +204,12 @@ def test_a_purifier_gives_its_values_and_passes_gradients_straight_through(speec
     purified = FunctionPurifier(quantize, {}).purify_tensor(audio, np.random.default_rng(0))
     purified.sum().backward()
     assert np.array_equal(purified[0].detach(), quantize(speech)) and (audio.grad == 1).all()
+
+
+def test_each_seed_of_a_sweep_trains_another_generator(project):
+    ours = {"use": "batch-mean", "encoder": "stem", "train": {"steps": 2, "batch": 2}, **TINY}
+    systems = {"plain": ours, "swept": ours | {"seed": {"sweep": [0, 1, 2]}}}
+    assert not project.extend(encoders=ENCODERS, anonymizers=systems).run().failures
+    files = sorted((project.out / "training").glob("*.safetensors"))
+    weights = [file.read_bytes()[-4000:] for file in files]
+    assert len(files) == 4 and len(set(weights)) == 3 and weights[0] == weights[1]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -57,6 +58,11 @@ class Trials(Keyed):
     def speakers(self) -> list[str]:
         """The speaker of each model."""
         return [self.enrol[indices[0]].speaker for indices in self.models.values()]
+
+    @cached_property
+    def count(self) -> int:
+        """The number of trials."""
+        return len(self.pairs())
 
     def pairs(self) -> NDArray[np.int64]:
         """A row for each trial: an index into `models`, and one into `trial`."""

@@ -9,6 +9,7 @@ from datetime import timedelta
 import rich.progress
 from rich.console import Console
 
+from vpbench.engine.pool import training_threads
 from vpbench.engine.task import Task
 
 SECONDS_BETWEEN_LINES = 30
@@ -21,8 +22,12 @@ class Forecast:
         self.left: defaultdict[str, float] = defaultdict(float)
         self.guessed: defaultdict[str, float] = defaultdict(float)
         self.taken: defaultdict[str, float] = defaultdict(float)
+        self.parallel: set[str] = set()  # the labels of tasks that keep several cores busy
         for task in tasks:
-            self.left[task.resources.label] += task.resources.seconds
+            resources = task.resources
+            self.left[resources.label] += resources.seconds
+            if resources.parallel:
+                self.parallel.add(resources.label)
 
     def remove(self, task: Task, seconds: float | None = None) -> None:
         """Takes a task off the work that is left. `seconds` is its time, if it was done."""
@@ -34,14 +39,17 @@ class Forecast:
 
     def seconds(self, jobs: int, running: Iterable[tuple[Task, float, float]] = ()) -> float:
         """The time left. `running` has (task, seconds so far, share done) for each such task."""
-        work = sum(left * self._pace(label) for label, left in self.left.items())
+        threads = dict.fromkeys(self.parallel, min(jobs, training_threads()))
+        work = 0.0
+        for label, left in self.left.items():
+            work += left * self._pace(label) * threads.get(label, 1)
         longest = 0.0
         for task, elapsed, share in running:
             expected = task.resources.seconds * self._pace(task.resources.label)
             rest = max(expected - elapsed, 0)
             if share > 0.2:  # far enough to go by its own pace
                 rest = elapsed * (1 - share) / share
-            work += rest - expected
+            work += (rest - expected) * threads.get(task.resources.label, 1)
             longest = max(longest, rest)
         return max(work / jobs, longest)
 

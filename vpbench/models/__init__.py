@@ -9,7 +9,13 @@ from vpbench.lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from vpbench.arrays import load_state, read_about, save_state
-    from vpbench.models.frames import FrameModel, FramesModel, frames_errors, frames_width
+    from vpbench.models.frames import (
+        FrameModel,
+        FramesModel,
+        frames_cost,
+        frames_errors,
+        frames_width,
+    )
     from vpbench.models.weights import load_weights, save_weights
     from vpbench.models.whisper import (
         WhisperModel,
@@ -36,6 +42,7 @@ __all__ = [
     "check_whisper",
     "dimensions",
     "encoder_layers",
+    "frames_cost",
     "frames_errors",
     "frames_width",
     "load_state",

@@ -13,6 +13,7 @@ from vpbench.dsp.spectra import at_standard_level
 from vpbench.files import read_json
 from vpbench.models.waveform_convolutions import WaveformConvolutions
 from vpbench.models.whisper import OFFICIAL, encoder_layers, load_whisper, log_mel
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.hub import Hub
 
 WEIGHT_FILES = ("model*.safetensors", "pytorch_model.bin")
@@ -25,6 +26,8 @@ FAMILIES = ("wav2vec2", "wavlm", "hubert", "whisper")
 LONGEST = 30 * SAMPLE_RATE
 WINDOW = 400
 HOP = 320
+# Of a wav2vec 2.0 before its blocks, for a second of speech; and what one core gets done.
+CONVOLUTION_OPERATIONS, OPERATIONS_A_SECOND = 5_400_000_000, 60e9
 
 
 def frames_errors(folder: Path, layers: Sequence[int]) -> list[str]:
@@ -55,6 +58,21 @@ def frames_width(folder: Path) -> int:
     """
     config = read_json(folder / "config.json")
     return int(config.get("d_model") or config["hidden_size"])
+
+
+def frames_cost(folder: Path, layers: Sequence[int]) -> CostHint:
+    """Returns a guess at the time of `FrameModel`, and the size of its frames in half precision.
+
+    Args:
+        folder: a model in Hugging Face's layout.
+        layers: the layers that will be asked for.
+    """
+    width, frames = frames_width(folder), SAMPLE_RATE // HOP
+    is_whisper = read_json(folder / "config.json")["model_type"] == "whisper"
+    operations = frames * 24 * width**2 * max(layers)  # of the blocks, for a second of speech
+    operations += frames * 8 * width**2 if is_whisper else CONVOLUTION_OPERATIONS
+    stored = 2 * frames * len(layers) * width
+    return CostHint(per_second=operations / OPERATIONS_A_SECOND, bytes_per_second=stored)
 
 
 class FrameModel(nn.Module):

@@ -13,6 +13,7 @@ from vpbench.arrays import Array
 from vpbench.data.audio import Audio
 from vpbench.data.utterance import Utterance
 from vpbench.dsp.vectors import paired_products, unit
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.inputs import Clip, Data, Training
 
 if TYPE_CHECKING:
@@ -44,6 +45,10 @@ class Plugin:
     uses_gpu: bool | None = None
     needs_labels: Sequence[str] = ()
     device: str = "cpu"
+
+    def cost_hint(self) -> CostHint:
+        """Returns a guess at its time and disk, for the estimate before a run."""
+        return CostHint()
 
     def check(self, data: Data) -> Sequence[str]:
         """Returns the reasons why it cannot run, which the user sees before any work starts.
@@ -133,6 +138,10 @@ class Analysis:
             audio: one utterance.
         """
         raise NotImplementedError(f"{type(self).__name__} must define features")
+
+    def cost_hint(self) -> CostHint:
+        """Returns a guess at its time and disk, for the estimate before a run."""
+        return CostHint()
 
 
 class Anonymizer(Fittable):

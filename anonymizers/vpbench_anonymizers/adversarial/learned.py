@@ -2,20 +2,21 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 from torch import Tensor, nn
 
-from vpbench import Anonymizer, Data, Purifier, Training
+from vpbench import Anonymizer, CostHint, Data, Purifier, Training
 from vpbench.models import load_state, load_weights, read_about, save_weights
 from vpbench.training import Schedule, speaker_fingerprint
 from vpbench_anonymizers.adversarial.surrogates import Embeddings, Encoders, SurrogateEncoders
+from vpbench_anonymizers.adversarial.training import PASSES
 
 #: Below this many parameters threads gain little, and several trainings run side by side instead.
 PARALLEL_FROM = 3_000_000
@@ -57,6 +58,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     weights: Path | None = None
     train: Schedule | None = None
     purifiers: Sequence[Purifier] = ()
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = field(default=0, kw_only=True)
 
     exports = "generator.safetensors"
     method: ClassVar[str]
@@ -125,7 +127,16 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
             errors += self.surrogates.errors()
         return errors
 
+    def cost_of(self, forward: float, own_losses: float, chunk_seconds: float) -> CostHint:
+        """Returns a hint from the times of the network and its losses, for a second of speech."""
+        step = 3 * forward + own_losses + 1.4 * self.surrogates.gradient_seconds()
+        if self.schedule.steps is None:
+            return CostHint(per_second=forward, fit_per_second=PASSES * step, fit_fixed=0)
+        speech = self.schedule.steps * self.schedule.batch * chunk_seconds
+        return CostHint(per_second=forward, fit_per_second=0, fit_fixed=speech * step)
+
     def fit(self, training: Training) -> None:
+        training = replace(training, seed=training.seed ^ self.seed)
         torch.manual_seed(training.seed)
         network = self.network().to(self.device)
         if self.weights:

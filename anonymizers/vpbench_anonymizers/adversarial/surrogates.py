@@ -32,6 +32,11 @@ class SurrogateEncoders:
                 raise ValueError(_no_gradients(encoder))
         return embeddings
 
+    def gradient_seconds(self) -> float:
+        """Returns a guess at the time of one gradient, for a second of speech."""
+        hints = [encoder.cost_hint() for encoder in self.encoders]
+        return 2.5 * sum(hint.embed_per_second or hint.per_second or 0.01 for hint in hints)
+
     def errors(self) -> list[str]:
         """Returns a message for each encoder that gives no gradients.
 

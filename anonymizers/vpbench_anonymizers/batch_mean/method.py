@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpbench import Audio, Clip, Training
+from vpbench import Audio, Clip, CostHint, Training
 from vpbench.training import Muon, Schedule, data_parallel, gather_rows, mean_over_ranks, rank_share
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
 from vpbench_anonymizers.adversarial.pieces import in_pieces
@@ -43,6 +43,7 @@ class BatchMean(LearnedPerturbation[Generator]):
     perceptual_weight: of the loss that keeps the sound.
     angular_weight: of the loss that moves each embedding away from its original.
     batch_mean_weight: of the loss that pulls a batch's embeddings together. 0 is the ablation.
+    seed: another one gives another training, against the same encoder.
     """
 
     blocks: Annotated[int, Field(ge=1, le=24)] | None = None
@@ -77,6 +78,10 @@ class BatchMean(LearnedPerturbation[Generator]):
             if self.learns and weight != published:
                 found.append(f"{name} {weight:g} in place of {published}")
         return found
+
+    def cost_hint(self) -> CostHint:
+        forward = 0.004 + self.shape["blocks"] * (0.0016 + 3.4e-6 * self.shape["hidden"])
+        return self.cost_of(forward, own_losses=0.012, chunk_seconds=self.chunk_seconds)
 
     def network(self) -> Generator:
         return Generator(dropout=self.dropout, **self.shape)

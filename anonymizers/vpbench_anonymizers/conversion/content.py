@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vpbench import Analysis, Array, Audio
-from vpbench.models import FrameModel
+from vpbench import Analysis, Array, Audio, CostHint
+from vpbench.models import FrameModel, frames_cost
 
 
 @dataclass
@@ -24,6 +24,9 @@ class Content(Analysis):
     model: Path
     layers: tuple[int, ...]
     raw: bool = False
+
+    def cost_hint(self) -> CostHint:
+        return frames_cost(self.model, self.layers)
 
     @cached_property
     def network(self) -> FrameModel:

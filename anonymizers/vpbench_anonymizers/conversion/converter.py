@@ -14,7 +14,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from vpbench import Anonymizer, Array, Audio, Clip, Data, Target
+from vpbench import Anonymizer, Array, Audio, Clip, CostHint, Data, Target
 from vpbench.io import join_names
 from vpbench.models import FramesModel, frames_errors
 from vpbench_anonymizers.conversion.content import Content
@@ -55,6 +55,9 @@ class Converter(Anonymizer):
     @cached_property
     def batch_size(self) -> int:  # type: ignore[override]
         return 1 if self.device == "cpu" else GPU_BATCH
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=0.04)
 
     def convert(self, clip: Clip) -> Array:
         """Returns what the vocoder takes, for the clip in the voice of its target."""

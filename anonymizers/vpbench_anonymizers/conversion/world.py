@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyworld
 
-from vpbench import SAMPLE_RATE, Analysis, Array, Audio
+from vpbench import SAMPLE_RATE, Analysis, Array, Audio, CostHint
 
 PERIOD_MS, HOP, FFT, LEVEL = 10.0, 160, 1024, 0.05
 PIECE = 3000  # rows at once, so that a long recording takes no more memory
@@ -24,6 +24,9 @@ VOICED_FROM = 0.4
 class Pitch(Analysis):
     """The analysis that gives only the columns LOG_F0 and VOICED, which cost little."""
 
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=0.007, bytes_per_second=800)
+
     def features(self, audio: Audio) -> Array:
         return _pitch(_at_standard_level(audio)).astype(np.float32)
 
@@ -31,6 +34,9 @@ class Pitch(Analysis):
 @dataclass
 class World(Analysis):
     """The analysis that gives whole rows, of the speech at a standard level."""
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=0.033, bytes_per_second=400 * COLUMNS)
 
     def features(self, audio: Audio) -> Array:
         samples = _at_standard_level(audio)

@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from vpbench import SAMPLE_RATE, Audio, Clip, Data, Training
+from vpbench import SAMPLE_RATE, Audio, Clip, CostHint, Data, Training
 from vpbench.models import FrameModel, FramesModel, frames_errors
 from vpbench.training import Schedule, data_parallel, mean_over_ranks, rank_share
 from vpbench_anonymizers.adversarial.learned import LearnedPerturbation
@@ -43,6 +43,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     epsilon: the most that a sample changes.
     recogniser: the wav2vec 2.0 or Whisper model whose frames should stay as they were.
     layer: which of its blocks gives those frames.
+    seed: another one gives another training, against the same encoder.
     """
 
     width: Annotated[int, Field(ge=8, le=128, multiple_of=8)] | None = None
@@ -67,6 +68,10 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         if self.learns:  # only the training uses the recogniser
             errors += frames_errors(self.recogniser, [self.layer])
         return errors
+
+    def cost_hint(self) -> CostHint:
+        forward = 0.008 + 0.03 * (self.shape["width"] / 32) ** 2
+        return self.cost_of(forward, own_losses=0.02 + 0.02 * self.layer, chunk_seconds=SECONDS)
 
     def network(self) -> WaveUNet:
         return WaveUNet(**self.shape)

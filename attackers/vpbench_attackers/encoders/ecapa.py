@@ -8,7 +8,7 @@ from speechbrain.lobes.features import Fbank
 from speechbrain.processing.features import InputNormalization
 from torch import nn
 
-from vpbench import NeuralEncoder, Recipe
+from vpbench import CostHint, NeuralEncoder, Recipe
 from vpbench_attackers.encoders.ecapa_tdnn import EcapaTdnn
 from vpbench_attackers.encoders.pretrained_speechbrain import Network
 
@@ -46,6 +46,11 @@ class ECAPA(NeuralEncoder):
     @property
     def recipe(self) -> Recipe:
         return self.train.over(PRESETS[self.preset][1])
+
+    def cost_hint(self) -> CostHint:
+        width = self.width or PRESETS[self.preset][0]
+        forward = 0.003 + 0.013 * (width / 512) ** 2
+        return CostHint(embed_per_second=forward, fit_per_second=3 * forward * self.recipe.epochs)
 
     def network(self) -> nn.Module:
         width = self.width or PRESETS[self.preset][0]

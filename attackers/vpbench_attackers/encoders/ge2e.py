@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from vpbench import Array, Audio, Encoder
+from vpbench import Array, Audio, CostHint, Encoder
 from vpbench.dsp import at_standard_level, mel_power
 
 BANDS, WIDTH = 40, 256
@@ -52,6 +52,9 @@ class GE2E(Encoder):
         if not (package and package.origin):
             raise ValueError("ge2e needs its weights: pip install --no-deps resemblyzer==0.1.4")
         return [Path(package.origin).with_name("pretrained.pt")]
+
+    def cost_hint(self) -> CostHint:
+        return CostHint(per_second=0.008)
 
     @cached_property
     def network(self) -> Network:

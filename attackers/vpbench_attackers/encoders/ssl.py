@@ -1,7 +1,7 @@
 """A small trained head on the frozen frames of a self-supervised (SSL) model or of Whisper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +10,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from vpbench import Array, Audio, Data, NeuralEncoder, Recipe
-from vpbench.models import FrameModel, FramesModel, frames_errors, frames_width
+from vpbench import Array, Audio, CostHint, Data, NeuralEncoder, Recipe
+from vpbench.models import FrameModel, FramesModel, frames_cost, frames_errors, frames_width
 
 RECIPE = Recipe(batch=64, rate=3e-3, chunk_seconds=2.0)
 EMBEDDING = 192
@@ -73,6 +73,10 @@ class SSL(NeuralEncoder):
 
     def check(self, data: Data) -> Sequence[str]:
         return [*frames_errors(self.model, self.layers), *super().check(data)]
+
+    def cost_hint(self) -> CostHint:
+        fit = 1e-5 * self.width * self.recipe.epochs
+        return replace(frames_cost(self.model, self.layers), fit_per_second=fit)
 
     @cached_property
     def frames(self) -> FrameModel:

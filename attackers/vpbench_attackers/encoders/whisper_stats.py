@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 from whisper.model import AudioEncoder
 
-from vpbench import Array, Audio, Data
+from vpbench import Array, Audio, CostHint, Data
 from vpbench.dsp import at_standard_level
 from vpbench.models import (
     WhisperModel,
@@ -59,6 +59,11 @@ class WhisperStats(WhitenedEncoder):
         if max(self.layers) > blocks:
             return [f"layer is {max(self.layers)}, but the model has {blocks} blocks"]
         return super().check(data)
+
+    def cost_hint(self) -> CostHint:
+        sizes = dimensions(self.model)
+        blocks = 0.02 * max(self.layers) * (sizes.n_audio_state / 1000) ** 2
+        return CostHint(per_second=0.002 + blocks)
 
     @cached_property
     def network(self) -> AudioEncoder:

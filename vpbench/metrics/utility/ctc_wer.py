@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 
-from vpbench import SAMPLE_RATE, Audio, Data, Hub
+from vpbench import SAMPLE_RATE, Audio, CostHint, Data, Hub
 from vpbench.metrics.utility.error_rate import ErrorRate, TextHandling, is_silent, windows
+from vpbench.models import frames_cost
 
 NEEDED = ("config.json", "preprocessor_config.json", "vocab.json")
 OTHERS = ("tokenizer_config.json", "special_tokens_map.json", "*.safetensors", "pytorch_model.bin")
@@ -44,6 +45,10 @@ class CTCWER(ErrorRate):
         if not any(name.endswith("ForCTC") for name in architectures):
             return [f"{self.model} has no CTC head"]
         return []
+
+    def cost_hint(self) -> CostHint:
+        blocks = json.loads((self.model / "config.json").read_bytes())["num_hidden_layers"]
+        return CostHint(per_second=frames_cost(self.model, [blocks]).per_second)
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:

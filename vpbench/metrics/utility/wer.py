@@ -10,7 +10,7 @@ import whisper
 from numpy.lib.stride_tricks import sliding_window_view
 from whisper.tokenizer import LANGUAGES
 
-from vpbench import SAMPLE_RATE, Audio, Data
+from vpbench import SAMPLE_RATE, Audio, CostHint, Data
 from vpbench.metrics.utility.error_rate import BATCH, ErrorRate, TextHandling, is_silent, windows
 from vpbench.models import (
     Padding,
@@ -59,6 +59,13 @@ class WER(ErrorRate):
             name = f"{self.language!r} ({LANGUAGES[self.language].title()})"
             return [f"this model lacks the language {name}; large-v3 and turbo have them all"]
         return []
+
+    def cost_hint(self) -> CostHint:
+        """Each utterance fills a whole window, and the time is mostly the encoder's."""
+        sizes = dimensions(self.model)
+        frames, width = sizes.n_audio_ctx, sizes.n_audio_state
+        operations = sizes.n_audio_layer * frames * (24 * width**2 + 4 * frames * width)
+        return CostHint(per_second=0, per_utterance=operations / 65e9)
 
     @cached_property
     def recogniser(self) -> whisper.Whisper:

@@ -255,6 +255,8 @@ class Configurer:
             resolved.factory,
             fingerprints=_fingerprints(config, resolved),
             analyses=tuple(analysis.identity for analysis in analyses),
+            cost_hint=capabilities.cost_hint,
+            analysis_hints=capabilities.analysis_hints,
             watched={**resolved.factory.watched, **listed.files},
             large_folders=(*resolved.factory.large_folders, *listed.large_folders),
         )

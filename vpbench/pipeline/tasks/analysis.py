@@ -15,6 +15,7 @@ from vpbench.pipeline.tasks.output_checks import finite_array
 from vpbench.pipeline.tasks.resolved_plugin import PluginFactory, ResolvedPlugin
 from vpbench.pipeline.tasks.speech import FEATURES, Speech
 from vpbench.plugins.contracts import Analysis, Plugin, analyses_of
+from vpbench.plugins.cost_hint import CostHint, filled, seconds_and_bytes
 from vpbench.plugins.inputs import HasFeatures
 from vpbench.plugins.options import transform
 from vpbench.plugins.registry import LOOSE_PREFIX
@@ -22,8 +23,7 @@ from vpbench.plugins.source import read_source
 from vpbench.problems import input_error
 
 WORK = "work.json"
-GUESSED_SPEED = 10  # times real time
-GUESSED_BYTES = 80_000  # for a second of speech
+USUAL_COST = CostHint(per_second=0.1, bytes_per_second=80_000)
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Analyse(Task):
 
     @property
     def resources(self) -> Resources:
-        position = self.owner.factory.analyses.index(self.analysis) + 1
-        seconds = self.speech.seconds
-        verb = f"analysis {position} of"
-        owners = self.owner.resources(verb, seconds / GUESSED_SPEED, seconds * GUESSED_BYTES)
+        index = self.owner.factory.analyses.index(self.analysis)
+        hint = filled(self.owner.factory.analysis_hints.get(self.analysis, USUAL_COST), USUAL_COST)
+        seconds, size = seconds_and_bytes(hint, self.speech.seconds, len(self.speech.positions))
+        owners = self.owner.resources(f"analysis {index + 1} of", seconds, size)
         return replace(owners, gpu=self.gpu)
 
     def run(self, job: Job) -> None:

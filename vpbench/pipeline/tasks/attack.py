@@ -22,11 +22,14 @@ from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, encoders_with
 from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.pipeline.tasks.speech import Shards
 from vpbench.plugins.contracts import Attacker, Encoder, Fusion
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.evaluation_clips import encoders_see_their_own, evaluation_clip
 
 VALUES, ESTIMATES = "values.npy", "estimates.json"
 #: The hidden fields of evaluation clips that the attacker read. Each task passes them on.
 READS = "reads.json"
+# Guesses for one trial.
+SCORE_SECONDS, SUMMARY_SECONDS, SCORE_LINE_BYTES = 1e-6, 5e-6, 55
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,7 @@ class Features(ShardTask):
     stage: ClassVar[str] = "features"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "encoding with"
-    speed: ClassVar[float] = 150
-    size: ClassVar[float] = 20_000
+    usual_cost: ClassVar[CostHint] = CostHint(per_second=0.005, bytes_per_second=1000)
 
     def run(self, job: Job) -> None:
         store_features(job, self.resolved, self.resolved.plugin(Encoder, job), self.speech)
@@ -61,7 +63,10 @@ class Embed(Task):
     @property
     def resources(self) -> Resources:
         seconds = sum(part.seconds for part in self.speech)
-        return self.resolved.resources("attacking with", seconds / 2000, size=seconds * 1000)
+        pace = 0.0003
+        for encoder in self.resolved.encoders.values():
+            pace += encoder.factory.cost_hint.embed_per_second or 0
+        return self.resolved.resources("attacking with", pace * seconds, size=seconds * 1000)
 
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
@@ -102,7 +107,7 @@ class Score(Task):
 
     @property
     def resources(self) -> Resources:
-        return self.resolved.resources("scoring with", 0.1)
+        return _scoring(self.resolved, self.trials)
 
     def run(self, job: Job) -> None:
         attacker = self.resolved.plugin(Attacker, job)
@@ -134,7 +139,7 @@ class Fuse(Task):
 
     @property
     def resources(self) -> Resources:
-        return self.resolved.resources("scoring with", 0.1)
+        return _scoring(self.resolved, self.trials)
 
     def run(self, job: Job) -> None:
         fusion = self.resolved.plugin(Fusion, job)
@@ -157,6 +162,10 @@ class SummariseScores(Task):
 
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 3
+
+    @property
+    def resources(self) -> Resources:
+        return summarising(self.trials, len(self.runs), SCORE_LINE_BYTES)
 
     def run(self, job: Job) -> None:
         from vpbench.metrics.privacy.scores import other_estimates  # SciPy would slow the driver
@@ -187,6 +196,10 @@ class SummarisePools(Task):
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 1
 
+    @property
+    def resources(self) -> Resources:
+        return summarising(self.pool.trials, len(self.runs))
+
     def run(self, job: Job) -> None:
         estimates = eers_over_seeds(self.pool.trials, stored_values(self.runs))
         of_all = {
@@ -195,6 +208,17 @@ class SummarisePools(Task):
         }
         write_json(job.folder / ESTIMATES, of_all)
         pass_on_reads(job, self.runs)
+
+
+def _scoring(attacker: ResolvedPlugin, trials: Trials) -> Resources:
+    return attacker.resources("scoring with", 0.05 + SCORE_SECONDS * trials.count, 8 * trials.count)
+
+
+def summarising(trials: Trials, runs: int, bytes_per_trial: float = 0) -> Resources:
+    """What a task needs that resamples the trials' scores under `runs` attacker seeds."""
+    scores = trials.count * runs
+    seconds = 0.08 + SUMMARY_SECONDS * scores
+    return Resources("summarising scores", seconds, size=bytes_per_trial * scores)
 
 
 def eers_over_seeds(

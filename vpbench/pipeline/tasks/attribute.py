@@ -17,6 +17,7 @@ from vpbench.pipeline.tasks.resolved_plugin import encoders_within
 from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.pipeline.tasks.speech import RECORDS, Shard
 from vpbench.plugins.contracts import AttributeAttacker
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.evaluation_clips import encoders_see_their_own, evaluation_clip
 
 
@@ -29,7 +30,7 @@ class Predict(ShardTask):
     stage: ClassVar[str] = "embed"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "inferring"
-    speed: ClassVar[float] = 2000
+    usual_cost: ClassVar[CostHint] = CostHint(per_second=0.0005)
 
     def run(self, job: Job) -> None:
         attacker, classes = self.resolved.plugin(AttributeAttacker, job), []

@@ -18,6 +18,7 @@ from vpbench.pipeline.tasks.smaller_batches import within_memory
 from vpbench.pipeline.tasks.speech import RECORDS, Speech, target_pool
 from vpbench.pipeline.tasks.targets import TargetPolicy
 from vpbench.plugins.contracts import Anonymizer, Purifier
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.inputs import Clip
 
 SILENT_DBFS = -70
@@ -40,8 +41,7 @@ class Anonymize(ShardTask):
     stage: ClassVar[str] = "anonymize"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "anonymizing with"
-    speed: ClassVar[float] = 100
-    size: ClassVar[float] = FLAC_BYTES
+    usual_cost: ClassVar[CostHint] = CostHint(per_second=0.01, bytes_per_second=FLAC_BYTES)
 
     def run(self, job: Job) -> None:
         anonymizer = self.resolved.plugin(Anonymizer, job)
@@ -81,8 +81,7 @@ class Purify(ShardTask):
     stage: ClassVar[str] = "purify"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "purifying with"
-    speed: ClassVar[float] = 300
-    size: ClassVar[float] = FLAC_BYTES
+    usual_cost: ClassVar[CostHint] = CostHint(per_second=0.004, bytes_per_second=FLAC_BYTES)
 
     def run(self, job: Job) -> None:
         purifier = self.resolved.plugin(Purifier, job)

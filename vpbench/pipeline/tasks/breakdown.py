@@ -8,11 +8,17 @@ import numpy as np
 
 from vpbench.data.trials import Trials
 from vpbench.data.utterance import Utterance
-from vpbench.engine.task import Job, Output, Task
+from vpbench.engine.task import Job, Output, Resources, Task
 from vpbench.files import write_json
 from vpbench.keys import Keyed
 from vpbench.metrics.intervals import Masks
-from vpbench.pipeline.tasks.attack import ESTIMATES, eers_over_seeds, pass_on_reads, stored_values
+from vpbench.pipeline.tasks.attack import (
+    ESTIMATES,
+    eers_over_seeds,
+    pass_on_reads,
+    stored_values,
+    summarising,
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,10 @@ class SummariseGroups(Task):
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 1
 
+    @property
+    def resources(self) -> Resources:
+        return summarising(self.trials, len(self.runs))
+
     def run(self, job: Job) -> None:
         tried, is_target = self.trials.pairs()[:, 1], self.trials.is_target()
         masks = {}
@@ -76,6 +86,10 @@ class SummariseGalleries(Task):
 
     stage: ClassVar[str] = "summarise"
     version: ClassVar[int] = 1
+
+    @property
+    def resources(self) -> Resources:
+        return summarising(self.trials, len(self.runs))
 
     def run(self, job: Job) -> None:
         from vpbench.metrics.privacy.gallery import gallery_estimates  # SciPy would slow the driver

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from vpbench.engine.pool import training_threads
 from vpbench.engine.task import Job, Resources, Task
 from vpbench.files import write_json
 from vpbench.keys import seed_of
@@ -10,6 +11,7 @@ from vpbench.pipeline.tasks.rank_processes import in_ranks
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin, prepare_torch, seed_globals
 from vpbench.pipeline.tasks.speech import Speech, target_pool
 from vpbench.plugins.contracts import Fittable
+from vpbench.plugins.cost_hint import CostHint, filled, fit_seconds
 from vpbench.plugins.inputs import Training
 from vpbench.plugins.registry import KINDS
 
@@ -34,8 +36,19 @@ class Fit(Task):
 
     @property
     def resources(self) -> Resources:
-        seconds = sum(part.seconds for part in self.speech) / (10 if self.parallel else 3000)
-        seconds += KINDS[self.resolved.factory.address.kind].fit_seconds
+        factory = self.resolved.factory
+        usual = CostHint(
+            fit_per_second=0.2 if self.parallel else 0.0003,
+            fit_fixed=KINDS[factory.address.kind].fit_seconds,
+        )
+        # A plugin fits those of its encoders that come unfitted, and their hints stand for its own.
+        hint = factory.cost_hint
+        for encoder in self.resolved.encoders.values():
+            if encoder.state is None and factory.address.kind != "anonymizer":
+                hint = filled(hint, encoder.factory.cost_hint)
+        seconds = fit_seconds(filled(hint, usual), sum(part.seconds for part in self.speech))
+        if self.parallel:
+            seconds /= training_threads()
         resources = self.resolved.resources("fitting", seconds)
         return replace(resources, parallel=self.parallel and not resources.gpu, ranks=self.ranks)
 

@@ -36,6 +36,7 @@ from vpbench.plugins.contracts import (
     UtilityMetric,
     analyses_of,
 )
+from vpbench.plugins.cost_hint import CostHint, hint_of
 from vpbench.plugins.evaluation_clips import knows_errors
 from vpbench.plugins.hub import Hub
 from vpbench.plugins.imports import watcher
@@ -128,6 +129,8 @@ class Capabilities(BaseModel):
     needs_labels: list[str] = []
     label: str = ""
     outputs: dict[str, Metric] = {}
+    cost_hint: CostHint = CostHint()
+    analysis_hints: dict[str, CostHint] = {}
 
     @property
     def needs_speech(self) -> bool:
@@ -232,7 +235,7 @@ class Check(Task):
     environment: str
 
     stage: ClassVar[str] = "check"
-    version: ClassVar[int] = 9
+    version: ClassVar[int] = 10
 
     @property
     def resources(self) -> Resources:
@@ -257,6 +260,11 @@ class Check(Task):
             raise InputError(*map(Problem, objections))
         capabilities = self._capabilities(plugin, data)
         capabilities.files = list(map(Path, files))
+        if self.splits:  # or `check` was skipped, and a hint may read a model that is not there
+            capabilities.cost_hint = hint_of(plugin)
+            declared = (*capabilities.source_analyses, *capabilities.target_analyses)
+            for each, analysis in zip(declared, analyses_of(plugin), strict=True):
+                capabilities.analysis_hints[each.identity] = hint_of(analysis)
         (job.folder / ANSWER).write_text(capabilities.model_dump_json(), encoding="utf-8")
 
     def _capabilities(self, plugin: Plugin, data: Data) -> Capabilities:

@@ -18,6 +18,7 @@ from vpbench.keys import Keyed
 from vpbench.pipeline.tasks.output_checks import ContractError
 from vpbench.plugins.changes import LargeFolder, WatchedFile, check_recording, forget_files, rely_on
 from vpbench.plugins.contracts import Encoder, Fittable, Plugin, analyses_of
+from vpbench.plugins.cost_hint import CostHint
 from vpbench.plugins.imports import watcher
 from vpbench.plugins.inputs import Clip
 from vpbench.plugins.mistakes import definition_of
@@ -60,6 +61,8 @@ class PluginFactory:
         watched: its files as they were hashed, to notice a change during this run.
         large_folders: the same for folders with too many files to list.
         runs_program: whether an option of it is a `CommandLine`.
+        cost_hint: its own.
+        analysis_hints: those of its analyses, by identity.
     """
 
     name: str
@@ -77,6 +80,8 @@ class PluginFactory:
     watched: Mapping[str, WatchedFile] = field(default_factory=dict)
     large_folders: tuple[LargeFolder, ...] = ()
     runs_program: bool = False
+    cost_hint: CostHint = field(default_factory=CostHint)
+    analysis_hints: Mapping[str, CostHint] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

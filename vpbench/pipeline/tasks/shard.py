@@ -6,6 +6,7 @@ from typing import ClassVar
 from vpbench.engine.task import Resources, Task
 from vpbench.pipeline.tasks.resolved_plugin import ResolvedPlugin
 from vpbench.pipeline.tasks.speech import Speech
+from vpbench.plugins.cost_hint import CostHint, filled, seconds_and_bytes
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,11 @@ class ShardTask(Task):
     speech: Speech
 
     verb: ClassVar[str]
-    #: A first guess at the seconds of audio that it gets through in a second.
-    speed: ClassVar[float]
-    #: And at the bytes that it stores for each of those seconds.
-    size: ClassVar[float] = 0
+    #: The cost of a plugin that gives no hint.
+    usual_cost: ClassVar[CostHint]
 
     @property
     def resources(self) -> Resources:
-        seconds = self.speech.seconds
-        return self.resolved.resources(self.verb, seconds / self.speed, seconds * self.size)
+        hint = filled(self.resolved.factory.cost_hint, self.usual_cost)
+        seconds, size = seconds_and_bytes(hint, self.speech.seconds, len(self.speech.positions))
+        return self.resolved.resources(self.verb, seconds, size)

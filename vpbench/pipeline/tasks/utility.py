@@ -26,6 +26,7 @@ from vpbench.pipeline.tasks.shard import ShardTask
 from vpbench.pipeline.tasks.smaller_batches import within_memory
 from vpbench.pipeline.tasks.speech import RECORDS, Shard, Speech
 from vpbench.plugins.contracts import Measures, Missing, Prediction, Ratio, UtilityMetric
+from vpbench.plugins.cost_hint import CostHint
 
 ARRAYS = "arrays.safetensors"
 
@@ -44,7 +45,7 @@ class Measure(ShardTask):
     stage: ClassVar[str] = "measure"
     version: ClassVar[int] = 1
     verb: ClassVar[str] = "measuring"
-    speed: ClassVar[float] = 10
+    usual_cost: ClassVar[CostHint] = CostHint(per_second=0.03)
 
     def run(self, job: Job) -> None:
         metric = self.resolved.plugin(UtilityMetric, job)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vpbench import Analysis, Array, Audio
-from vpbench.models import FrameModel
+from vpbench import Analysis, Array, Audio, CostHint
+from vpbench.models import FrameModel, frames_cost
 
 
 @dataclass
@@ -22,6 +22,9 @@ class Frames(Analysis):
 
     model: Path
     layers: tuple[int, ...]
+
+    def cost_hint(self) -> CostHint:
+        return frames_cost(self.model, self.layers)
 
     @cached_property
     def network(self) -> FrameModel:

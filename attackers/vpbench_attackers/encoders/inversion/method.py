@@ -8,14 +8,14 @@ frames.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from vpbench import Array, Audio, Clip, Data, Encoder, Training
+from vpbench import Array, Audio, Clip, CostHint, Data, Encoder, Training
 from vpbench.dsp import Whitening
 from vpbench.models import FramesModel, frames_errors, load_state, save_state
 from vpbench.training import speaker_errors
@@ -78,6 +78,9 @@ class Inversion(Encoder):
             *frames_errors(self.teacher, self.teacher_layers),
             *speaker_errors(data.train),
         ]
+
+    def cost_hint(self) -> CostHint:
+        return replace(self.heard.cost_hint(), embed_per_second=0.004, fit_per_second=0.011)
 
     def features(self, audio: Audio) -> Array:
         self.heard.device = self.device
