@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[ge2e,mos,dev]"
+	$(BIN)/pip install --quiet --editable ".[ge2e,mos,onnx,dev]"
 	touch $@
 
 demo: install
@@ -26,7 +26,7 @@ test-long: install
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/lowest.txt
-	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[ge2e,mos,dev]"
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[ge2e,mos,onnx,dev]"
 	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/test_builtin_revisions.py
 
 # Offline, so it installs nothing. With another environment, pass BIN=its/bin.

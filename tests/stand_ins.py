@@ -2,6 +2,7 @@
 
 import json
 import string
+import warnings
 import zlib
 
 import torch
@@ -181,3 +182,30 @@ def save_emotion_folds(folder, folds):
             "pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer\n"
         )
     return folder
+
+
+class SmallResNet(torch.nn.Module):
+    """A speaker model in the shape of WeSpeaker's: from filterbanks to pooled statistics."""
+
+    def __init__(self, seed=0):
+        super().__init__()
+        with torch.random.fork_rng([]):
+            torch.manual_seed(seed)
+            self.first = torch.nn.Conv2d(1, 4, 3, stride=2, padding=1)
+            self.second = torch.nn.Conv2d(4, 4, 3, padding=1)
+            self.output = torch.nn.Linear(2 * 4 * 40, 16)
+
+    def forward(self, frames):
+        x = self.first(frames.transpose(1, 2)[:, None]).relu()
+        x = (x + self.second(x)).relu().flatten(1, 2)
+        return self.output(torch.cat([x.mean(dim=2), (x.var(dim=2) + 1e-7).sqrt()], dim=1))
+
+
+def save_onnx(file, name="feats", any_length=True, seed=0):
+    """`SmallResNet`, exported as WeSpeaker and 3D-Speaker export theirs."""
+    axes = {name: {0: "batch", 1: "frames"}} if any_length else {}
+    with warnings.catch_warnings(action="ignore"):
+        example = (torch.ones(1, 200, 80),)
+        settings = {"input_names": [name], "dynamic_axes": axes, "dynamo": False}
+        torch.onnx.export(SmallResNet(seed).eval(), example, file, **settings)
+    return file

@@ -185,6 +185,8 @@ def settings_of(name, inputs, whisper, folder):
             return {"small": {"model": whisper, "layers": (0, 1), "width": 16, "train": recipe}}
         case "inversion":
             return {"small": {"model": whisper, "teacher": whisper, "layers": (0,), "axes": 8}}
+        case "onnx":
+            return {"stand-in": {"model": stand_ins.save_onnx(folder / "model.onnx")}}
         case "speechbrain":
             options = {"model": stand_ins.save_speechbrain(folder)}
             return {"frozen": options, "tuned": options | {"train": recipe}}

@@ -19,7 +19,7 @@ from vpbench_anonymizers.v_cloak import masking
 #: Those that compute with NumPy or another library, whatever the device.
 WITHOUT_TORCH = (
     "mcadams precomputed command fusion text harmonics prosody pesq stoi snr pitch-correlation "
-    "aac average bandpass lowpass median mp3 noise opus quantize resample"
+    "aac average bandpass lowpass median mp3 noise onnx opus quantize resample"
 )
 KEYS = [key for key in revisions.BUILT_INS if key.split("/")[1] not in WITHOUT_TORCH.split()]
 #: Those whose training runs in half precision on a GPU.
