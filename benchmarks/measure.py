@@ -36,9 +36,12 @@ class Cost:
     answer: Any = None
 
 
-def vpbench(cache: Path, *arguments: object) -> Cost:
-    """Measures the `vpbench` command."""
-    return _measure([sys.executable, "-m", "vpbench", *arguments], {"VPBENCH_CACHE": str(cache)})
+def vpbench(cache: Path, *arguments: object, code: Path | None = None) -> Cost:
+    """Measures the `vpbench` command. `code` is a folder in which another version is installed."""
+    environment = {"VPBENCH_CACHE": str(cache)}
+    if code:
+        environment |= {"PYTHONPATH": str(code), "PYTHONSAFEPATH": "1"}
+    return _measure([sys.executable, "-m", "vpbench", *arguments], environment)
 
 
 def call(function: Callable[..., object], *arguments: object, threads: int = 1) -> Cost:

@@ -17,7 +17,12 @@ from stages import Bench
 
 from vpbench.engine.pool import cores
 
-STAGES = ("mcadams", "eer", "score", "wer", "ecapa", "overhead", "start", "scale", "check", "limit")
+USUAL_STAGES = (
+    *("mcadams", "eer", "score", "wer", "ecapa", "overhead"),
+    *("start", "scale", "check", "plan", "limit"),
+)
+#: `release` takes longer than all the others together, and runs only if it is named.
+STAGES = (*USUAL_STAGES, "release")
 HEADER = ("Stage", "vpbench", "Beside", "Ratio", "Peak GB", "Answer")
 
 
@@ -35,7 +40,7 @@ def main() -> None:
     print(f"{cores()} cores, {given.device}, the median of {given.rounds} turns.\n")
     print(f"| {' | '.join(HEADER)} |\n{'|---' * len(HEADER)}|", flush=True)
     differed = False
-    for name in given.stages or STAGES:
+    for name in given.stages or USUAL_STAGES:
         with tempfile.TemporaryDirectory() as folder:
             bench = Bench(given.data.absolute(), Path(folder), given.rounds, given.device)
             for row in importlib.import_module(f"stages.{name}").rows(bench):

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,11 +64,17 @@ class Bench:
         file.write_text(json.dumps(sections))
         return file
 
-    def cold_run(self, protocol: Path | str, device: str = "cpu") -> Cost:
+    def cold_run(
+        self,
+        protocol: Path | str,
+        device: str = "cpu",
+        flags: Sequence[str] = (),
+        code: Path | None = None,
+    ) -> Cost:
         """Runs a protocol from an empty cache. The answer is a folder with `cache` and `run`."""
         own = Path(tempfile.mkdtemp(dir=self.folder))
         options = ["--data", self.data, "--out", own / "run", "--device", device]
-        cost = vpbench(own / "cache", "run", protocol, *options)
+        cost = vpbench(own / "cache", "run", protocol, *options, *flags, code=code)
         return Cost(cost.seconds, cost.peak, own)
 
 
