@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-long test-lowest gpu-check lint docs reference
+.PHONY: install demo test test-long test-lowest gpu-check wheels lint docs reference
 
 install: .venv/installed
 
@@ -32,6 +32,15 @@ test-lowest:
 # Offline, so it installs nothing. With another environment, pass BIN=its/bin.
 gpu-check:
 	HF_HUB_OFFLINE=1 $(BIN)/python tests/gpu_check.py gpu-check.json
+
+# What gpu-check needs beyond a usual PyTorch image, for a machine with no network.
+# PYTHON must be of that machine's version.
+wheels:
+	rm -rf wheels
+	$(PYTHON) -m pip wheel --quiet --wheel-dir wheels cachetools cffi jiwer pydantic
+	$(PYTHON) -m pip wheel --quiet --wheel-dir wheels --no-deps . av hyperpyyaml more-itertools \
+		openai-whisper opencc pesq platformdirs pystoi pyworld-prebuilt "ruamel.yaml<0.19" \
+		soundfile soxr speechbrain submitit
 
 lint: install
 	$(BIN)/ruff check .

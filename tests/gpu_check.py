@@ -14,6 +14,7 @@ import time
 import traceback
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 
@@ -29,6 +30,7 @@ from test_pretend_gpu import KEYS
 from vpbench.metrics.utility.wer import WER
 from vpbench.pipeline.tasks.resolved_plugin import prepare_torch
 from vpbench.plugins.contracts import Plugin
+from vpbench_attackers.encoders import ge2e
 from vpbench_attackers.encoders.ecapa import ECAPA
 from vpbench_attackers.encoders.whisper_stats import WhisperStats
 
@@ -60,8 +62,14 @@ def compare(key, inputs, whisper, folder):
     """Fits a built-in on the device, and applies what it learned there and on the CPU."""
     kind, name = key.split("/")
     output_of, built_in, gaps = revisions.KINDS[kind][0], revisions.BUILT_INS[key], []
+    if name == "mos" and find_spec("distillmos") is None:
+        return {"passed": None, "skipped": "it needs the extra `mos`"}
     folder.mkdir(parents=True)
-    for label, options in revisions.settings_of(name, inputs, whisper, folder).items():
+    settings = revisions.settings_of(name, inputs, whisper, folder)
+    if name == "ge2e":
+        torch.save({"model_state": ge2e.Network().state_dict()}, folder / "random.pt")
+        settings = {"random": {"weights": folder / "random.pt"}}
+    for label, options in settings.items():
         with on(DEVICE):
             plugin = revisions.fitted(partial(built_in, **options), inputs, folder / label)
             there = output_of(plugin, inputs)
@@ -144,7 +152,7 @@ def main(file, folder):
         report["steps"][label] = found = step(work)
         print(label, found, flush=True)
         file.write_text(json.dumps(report, indent=1))  # after each, in case time runs out
-    return all(found["passed"] for found in report["steps"].values())
+    return all(found["passed"] is not False for found in report["steps"].values())
 
 
 if __name__ == "__main__":
