@@ -44,10 +44,16 @@ def recognition(speech: Sequence[Audio], model: Path) -> Work:
     return partial(WER(model).transcribe, speech)
 
 
+def product_flops(total: torch.Size, left: torch.Size, right: torch.Size, **_: object) -> int:
+    """The operations of a product that is added in place, which torch's counter leaves out."""
+    return 2 * left.numel() * right[1]
+
+
 def seconds_for_a_gigaflop(prepare: Callable[[], Work]) -> tuple[float, None]:
     work = prepare()
     work()  # what happens only once, such as loading a model, is neither counted nor timed
-    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+    counter = FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: product_flops})
+    with counter, sdpa_kernel(SDPBackend.MATH):
         work()
     start = time.perf_counter()
     work()

@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpbench import Array, Clip, Target, Training
+from vpbench import Array, Clip, CostHint, Target, Training
 from vpbench.models import frames_width, load_weights, read_about, save_weights
 from vpbench.training import Schedule, data_parallel, mean_over_ranks, rank_share, take_steps
 from vpbench_anonymizers.asr_bn.network import COMPONENTS, Losses, Network
@@ -23,6 +23,7 @@ from vpbench_anonymizers.conversion.world import LOG_F0, Pitch, World
 PRESET = Schedule(batch=16, rate=4e-3)
 CHUNK = 64  # frames in a training example
 PASSES = 30  # over the speech, where no steps are given
+USUAL_STEPS = 2500  # which those are for half an hour of speech
 WEIGHTS = "network.safetensors"
 
 
@@ -64,6 +65,11 @@ class ASRBN(Converter):
     @property
     def supports_ddp(self) -> bool:
         return True
+
+    def cost_hint(self) -> CostHint:
+        schedule = self.train.over(PRESET)
+        chunks = (schedule.steps or USUAL_STEPS) * schedule.batch
+        return CostHint(per_second=0.025, fit_fixed=0.0075 * chunks * (self.width / 192) ** 2)
 
     def fit(self, training: Training) -> None:
         targets, schedule = training.targets, self.train.over(PRESET)
