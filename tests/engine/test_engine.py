@@ -182,7 +182,7 @@ def test_a_failed_attack_or_metric_unranks_the_system(project):
 def test_a_finished_run_starts_no_worker_and_imports_no_heavy_library(project):
     project.extend(anonymizers={"mcadams": "mcadams"}).run()
     script = (
-        "import subprocess, sys, vpbench; subprocess.Popen = None\n"
+        "import sys, vpbench.engine.pool; vpbench.engine.pool.Worker = None\n"
         "vpbench.run('protocol.yaml', cache='cache', out='out').text('latex')\n"
         "print([name for name in ('torch', 'numba', 'pandas', 'scipy') if name in sys.modules])"
     )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 class CostHint:
     """A plugin's guess at its time on one CPU core, in seconds, and at the disk that it takes.
 
-    It serves only the estimate that `vpbench check` prints. A field that is None is guessed from
-    the kind of plugin.
+    It changes no result. It serves the estimate that `vpbench check` prints, and the packing of
+    Slurm jobs. A field that is None is guessed from the kind of plugin.
 
     Attributes:
         per_second: the time of `anonymize`, `features`, `purify` or `measure`, for each second of
