@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from vpbench.data.speaker_split import in_turns
 from vpbench.data.utterance import Utterance
 from vpbench.keys import seed_of
 from vpbench.problems import input_error
@@ -18,6 +19,8 @@ BEST_SECONDS = 4
 #: What is played after a speaker's clear reference: a system's output, or one of two anchors in
 #: clear speech, which show the ends of the scale.
 Kind = Literal["system", "same speaker", "another speaker"]
+#: The utterances of one speaker.
+Spoken = list[Utterance]
 
 
 class Pair(BaseModel):
@@ -74,19 +77,23 @@ def choose_voices(utterances: Sequence[Utterance], count: int, seed: int) -> lis
     for speaker in sorted(by_speaker, key=lambda name: seed_of(seed, name)):
         by_gender[by_speaker[speaker][0].gender].append(by_speaker[speaker])
 
-    turns = []
-    for speakers in by_gender.values():
-        for turn, (source, *others) in enumerate(speakers):
-            if others and len(speakers) > 1:
-                elsewhere = [each for each in others if each.session != source.session]
-                stranger = speakers[(turn + 1) % len(speakers)][0]
-                turns.append((turn, Voice((elsewhere or others)[0], source, stranger)))
-    if len(turns) < count:
+    voices = []
+    for own, following in in_turns(map(_with_following, by_gender.values())):
+        source, *others = own
+        if others and following is not own:
+            elsewhere = [each for each in others if each.session != source.session]
+            voices.append(Voice((elsewhere or others)[0], source, following[0]))
+    if len(voices) < count:
         raise input_error(
-            f"--speakers {count}: only {len(turns)} have two trial utterances, and another "
+            f"--speakers {count}: only {len(voices)} have two trial utterances, and another "
             "speaker of their gender"
         )
-    return [voice for _, voice in sorted(turns, key=lambda each: each[0])[:count]]
+    return voices[:count]
+
+
+def _with_following(speakers: list[Spoken]) -> list[tuple[Spoken, Spoken]]:
+    """Each speaker's utterances with the next speaker's. The first follows the last."""
+    return list(zip(speakers, speakers[1:] + speakers[:1], strict=True))
 
 
 def shuffled_pairs(voices: Sequence[Voice], systems: Sequence[str], seed: int) -> list[Pair]:
