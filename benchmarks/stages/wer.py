@@ -89,5 +89,5 @@ def rows(bench: Bench) -> Iterator[Row]:
             faster(ours, theirs),
             peaks(ours, theirs),
             f"WER {wer:.2f} / {theirs.answer:.2f}",
-            abs(wer - theirs.answer) <= 0.3 or peer == "faster-whisper",  # which rounds otherwise
+            abs(wer - theirs.answer) <= 0.3,
         )
