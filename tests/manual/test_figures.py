@@ -1,0 +1,151 @@
+"""The figures that the manual takes from results/ are the ones stored there.
+
+Each function below yields what one page must say. After `make results`, the failures list the
+passages to rewrite. Figures that come from a benchmark have no stored run, and are not held here.
+"""
+
+import csv
+from functools import cache
+
+import pytest
+
+from conftest import ROOT
+
+
+@cache
+def table(run, name):
+    return list(csv.DictReader((ROOT / "results" / run / f"{name}.csv").read_text().splitlines()))
+
+
+def figure(run, system, metric, attacker="", group="all"):
+    """A row of results.csv, on the run's first evaluation set."""
+    rows = table(run, "results")
+    wanted = (rows[0]["dataset"], system, metric, attacker, group)
+    keys = ("dataset", "system", "metric", "attacker", "group")
+    [found] = [row for row in rows if tuple(row[key] for key in keys) == wanted]
+    return found
+
+
+def verdict(run, system):
+    row = next(row for row in table(run, "leaderboard") if row["system"] == system)
+    return row | {"value": row["privacy_eer"]}
+
+
+def value(row, decimals=1, key="value"):
+    return f"{float(row[key]):.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def interval(row, decimals=1):
+    middle, low, high = (value(row, decimals, key) for key in ("value", "low", "high"))
+    return f"{middle} [{low}, {high}]"
+
+
+def line(*cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def label(system):
+    return "Clear speech" if system == "original" else f"`{system}`"
+
+
+def readme():
+    mcadams, clear = verdict("libri-mini", "mcadams"), verdict("libri-mini", "original")
+    yield f"with an EER of {value(mcadams, 0, 'lazy_deid_eer')}, and is not"
+    yield f"the strongest attacker has {value(mcadams)}, against {value(clear)} on clear speech"
+    converters = [verdict("libri-mini", name) for name in ("knn-vc", "private-knn-vc", "asr-bn")]
+    least, _, most = sorted(converters, key=lambda row: float(row["value"]))
+    yield f"holds out longer, at {value(least, 0)} to {value(most, 0)},"
+
+
+def libri_mini():
+    lazy = figure("libri-mini", "original", "deid_eer", "lazy-stem")
+    yield f"Lazy `whisper-stats` has {value(lazy)} on clear speech"
+    for name, system in (("Clear", "original"), ("McAdams, unlinkability", "mcadams")):
+        mean, female, male = (
+            figure("vpc2024-mini", system, "unlink_eer", "fusion", group)
+            for group in ("mean", "f", "m")
+        )
+        yield line(name, f"{value(mean, 2)} {interval(mean).split(maxsplit=1)[1]}")
+        yield line(value(female, 2), value(male, 2))
+
+
+def what_is_kept():
+    for system in ("original", "mcadams", "knn-vc", "asr-bn", "private-knn-vc"):
+        emotion, mos = (figure("ravdess", system, key) for key in ("emotion_uar", "predicted_mos"))
+        yield line(label(system), interval(emotion), interval(mos, 2))
+
+    def gender(system):
+        return figure("libri-mini-gender", system, "uar", "gender")
+
+    for system in ("original", "mcadams"):
+        yield line(label(system), interval(gender(system)))
+    yield line("`knn-vc`, random targets", interval(gender("knn-vc")))
+    yield line("`knn-vc`, same-gender targets", value(gender("knn-vc-same-gender")))
+    for system in ("original", "mcadams"):
+        eer, cer = verdict("common-voice-zh", system), figure("common-voice-zh", system, "cer")
+        yield line(label(system), interval(eer), interval(cer))
+
+
+def target_robustness():
+    def column(name):
+        cells = {}
+        for row in table("target-robustness-mini", "tables/findings"):
+            cell = {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
+            cells[row["row"]] = cell
+        return cells
+
+    def extremes(name):
+        ordered = sorted(column(name).items(), key=lambda item: float(item[1]["value"]))
+        return [(system, interval(cell)) for system, cell in (ordered[0], ordered[-1])]
+
+    (lowest, low), (highest, high) = extremes("Target less source skill")
+    yield f"exceeds source skill by {low} ({lowest}) to {high} ({highest})"
+    (_, low), (_, high) = extremes("Target skill with GRL")
+    yield f"to between {low} and {high}"
+    (_, low), (_, high) = extremes("Probe skill with GRL")
+    yield f"still has {low} to {high}"
+    (_, low), (_, high) = extremes("Change of EER by GRL")
+    yield f"The EER rises by {low} to {high}"
+    change = column("Change of EER by GRL")
+    yield f"(7-8) s the change is +{interval(change['private kNN-VC (7-8) s'])}"
+    yield f"ASR-BN s +{interval(change['ASR-BN s'])}"
+
+
+def any_to_any():
+    run = "any-to-any-mini"
+    systems = ("mi-fgsm", "gra", "v-cloak", "batch-mean", "batch-mean-ablated")
+    attackers = {
+        "**White box**, ours": "lazy-ecapa",
+        "**Black box**, ours, `ge2e`": "lazy-ge2e",
+        "Ours, `whisper-stats`": "lazy-stem",
+        "**Trained on its output**, ours, `ge2e`": "semi-ge2e",
+    }
+    for name, attacker in attackers.items():
+        cells = [value(figure(run, "original", "deid_eer", attacker))]
+        for system in systems:
+            both = [figure(run, system, metric, attacker) for metric in ("deid_eer", "unlink_eer")]
+            cells.append(" / ".join(map(value, both)))
+        yield line(name, *cells)
+    purified = {(row["row"], row["metric"]): row for row in table(run, "tables/purification")}
+    cells = [value(purified["original", "deid_eer"], key="mean")]
+    for system in systems:
+        both = [purified[system, metric] for metric in ("deid_eer", "unlink_eer")]
+        cells.append(" / ".join(value(row, key="mean") for row in both))
+    yield line("**Purified**, mean, ours", *cells)
+    quality = [figure(run, system, "pesq_raw") for system in ("original", *systems)]
+    yield line("**`pesq_raw`**, ours", *(value(row, 2) for row in quality))
+
+
+PASSAGES = {
+    "README.md": readme,
+    "docs/results/libri-mini.md": libri_mini,
+    "docs/results/what-is-kept.md": what_is_kept,
+    "docs/results/target-robustness.md": target_robustness,
+    "docs/results/any-to-any.md": any_to_any,
+}
+
+
+@pytest.mark.parametrize("page", PASSAGES)
+def test_a_page_has_the_stored_figures(page):
+    text = (ROOT / page).read_text()
+    assert [passage for passage in PASSAGES[page]() if passage not in text] == []
