@@ -18,6 +18,7 @@ from vpbench_anonymizers.batch_mean.method import BatchMean, batch_mean, two_mea
 from vpbench_anonymizers.v_cloak import masking
 from vpbench_anonymizers.v_cloak.method import VCloak, total_loss
 from vpbench_anonymizers.v_cloak.wave_u_net import WaveUNet, decimate, interpolate
+from vpbench_attackers.encoders.ge2e import GE2E
 from vpbench_attackers.purifiers.filters import average, lowpass, quantize
 
 
@@ -112,6 +113,12 @@ def test_silence_has_finite_gradients():
 )
 def test_v_cloaks_loss_by_hand(cosine, expected):
     assert total_loss(*torch.tensor([cosine, 3, 2, 1e4]).double()) == pytest.approx(expected)
+
+
+def test_the_quality_weight_scales_all_but_the_speaker_loss():
+    terms = torch.tensor([0.3, 3, 2, 1e4]).double()
+    assert total_loss(*terms, quality_weight=5) == pytest.approx(10 + 5 * (0.3 + 1 + 0.01))
+    assert "quality_weight 5 in place of 1" in VCloak(GE2E(), quality_weight=5).variant
 
 
 def test_the_masking_threshold_by_hand():

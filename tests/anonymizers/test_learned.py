@@ -1,6 +1,7 @@
 """Training a generator, and what becomes of its file."""
 
 import gzip
+import json
 import shutil
 
 import numpy as np
@@ -141,6 +142,29 @@ def test_a_file_of_another_shape_or_kind_is_refused(trained, tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             make()
+
+
+def test_a_v_cloak_file_knows_what_its_network_predicts(whisper_tiny, speech, tmp_path):
+    small = {"width": 8, "recogniser": whisper_tiny, "layer": 0}
+    trainer = VCloak(GE2E(), train=Schedule(steps=1, batch=2), predicts="perturbation", **small)
+    trainer.fit(training := training_in(tmp_path / "fit", demo_clips("train")))
+    file = training.folder / trainer.exports
+    loaded = VCloak(weights=file)
+    perturbation = loaded.anonymize(vpbench.Clip(audio=speech)) - speech
+    assert 0 < perturbation.std() < 0.3 * speech.std()  # with no warm-up
+    assert "predicts perturbation in place of audio" in loaded.variant
+    with pytest.raises(ValueError, match="predicts is audio, but"):
+        VCloak(weights=file, predicts="audio")
+
+    def with_shape(shape):
+        about = json.loads(read_about(file)["generator"]) | {"shape": shape}
+        save_state(tmp_path / "other.safetensors", load_state(file), generator=json.dumps(about))
+        return VCloak(weights=tmp_path / "other.safetensors")
+
+    # Release 6c244b9 stored the width alone. Read as audio, these weights give nearly silence.
+    assert with_shape({"width": 8}).anonymize(vpbench.Clip(audio=speech)).std() < 0.7 * speech.std()
+    with pytest.raises(ValueError, match="the option 'depth', which this vpbench lacks"):
+        with_shape({"width": 8, "depth": 3})
 
 
 @pytest.mark.parametrize("method", ["batch-mean", "v-cloak"])

@@ -30,13 +30,14 @@ class GeneratorMetadata:
 
     Attributes:
         method: the name of the anonymizer that trained it.
-        shape: the options that are needed to build its network.
+        shape: the options that are needed to build its network. One that is missing is newer
+            than the file, and has its published value.
         marks: the fingerprints of the encoders and speakers that it was trained with.
         differences: how it differs from the published method.
     """
 
     method: str
-    shape: dict[str, int | float]
+    shape: dict[str, int | float | str]
     marks: list[str]
     differences: list[str]
 
@@ -63,7 +64,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     exports = "generator.safetensors"
     method: ClassVar[str]
     preset: ClassVar[Schedule]
-    published: ClassVar[Mapping[str, int | float]]
+    published: ClassVar[Mapping[str, int | float | str]]
 
     def network(self) -> Network:
         """Returns a new, untrained generator, built with the options in `self.shape`."""
@@ -93,7 +94,10 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         if self.purifiers and not self.learns:
             raise ValueError("`purifiers` act in training only; add `train`, or leave them out")
         self.stored = self._read_metadata(self.weights) if self.weights else None
-        self.shape: dict[str, Any] = dict(self.stored.shape if self.stored else self.published)
+        self.shape: dict[str, Any] = {
+            **self.published,
+            **(self.stored.shape if self.stored else {}),
+        }
         for name in self.published:
             given = getattr(self, name)
             if given is None:
@@ -189,8 +193,10 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
             metadata = TypeAdapter(GeneratorMetadata).validate_json(text)
         except ValueError:
             raise ValueError(f"{file} holds no generator") from None
-        if metadata.method != self.method or metadata.shape.keys() != self.published.keys():
+        if metadata.method != self.method:
             raise ValueError(f"{file} holds a {metadata.method} generator, not a {self.method} one")
+        if unknown := metadata.shape.keys() - self.published.keys():
+            raise ValueError(f"{file} has the option {min(unknown)!r}, which this vpbench lacks")
         return metadata
 
     def _weight_errors(self, file: Path) -> list[str]:

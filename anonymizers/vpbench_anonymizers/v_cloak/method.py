@@ -22,6 +22,7 @@ from vpbench_anonymizers.v_cloak.wave_u_net import (
     CONTEXT,
     SAMPLES_IN,
     SAMPLES_OUT,
+    Prediction,
     WaveUNet,
     centre,
 )
@@ -43,6 +44,9 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     epsilon: the most that a sample changes.
     recogniser: the wav2vec 2.0 or Whisper model whose frames should stay as they were.
     layer: which of its blocks gives those frames.
+    predicts: audio as published, or perturbation, which suits a small network. By default
+        audio, or what `weights` has.
+    quality_weight: multiplies the three losses that keep the sound. 1 is as published.
     seed: another one gives another training, against the same encoder.
     """
 
@@ -50,18 +54,23 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     epsilon: Annotated[float, Field(gt=0, le=1)] = 0.1
     recogniser: FramesModel = Path("openai/whisper-base")
     layer: Annotated[int, Field(ge=0)] = 4
+    predicts: Prediction | None = None
+    quality_weight: Annotated[float, Field(ge=0)] = 1.0
 
     revision = 1
     method = "v-cloak"
     preset = Schedule(batch=48, rate=4e-4)
-    published = {"width": 32}  # noqa: RUF012
+    published = {"width": 32, "predicts": "audio"}  # noqa: RUF012
 
     @property
     def supports_ddp(self) -> bool:
         return True
 
     def differences(self) -> list[str]:
-        return ["another recogniser than DeepSpeech in its loss", *super().differences()]
+        found = ["another recogniser than DeepSpeech in its loss", *super().differences()]
+        if self.learns and self.quality_weight != 1:
+            found.append(f"quality_weight {self.quality_weight:g} in place of 1")
+        return found
 
     def check(self, data: Data) -> Sequence[str]:
         errors = list(super().check(data))
@@ -90,9 +99,9 @@ class VCloak(LearnedPerturbation[WaveUNet]):
                 "masking": masking_loss(original, delta),
             }
             terms = {name: mean_over_ranks(value, batch) for name, value in own.items()}
-            return {"loss": total_loss(**terms), **terms}
+            return {"loss": total_loss(**terms, quality_weight=self.quality_weight), **terms}
 
-        if not self.weights:
+        if not self.weights and network.predicts == "audio":
             self._warm_up(network, training)
         adam = torch.optim.Adam(network.parameters(), self.schedule.rate, betas=(0.5, 0.999))
         with data_parallel(network, self.device) as generator:
@@ -133,7 +142,9 @@ def _inputs(audio: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     return audio * PEAK / peaks, audio.new_tensor(epsilon)
 
 
-def total_loss(speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor) -> Tensor:
+def total_loss(
+    speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor, quality_weight: float = 1.0
+) -> Tensor:
     """Returns the weighted sum. Quality counts for more as the mean cosine, `speaker`, falls."""
     if speaker < 0.15:
         recogniser_weight, masking_weight = 1.0, 1e-4
@@ -143,7 +154,7 @@ def total_loss(speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tenso
         recogniser_weight, masking_weight = 0.5, 1e-6
     return (
         20 * (speaker + 0.2).relu()
-        + 0.1 * norm
-        + recogniser_weight * recogniser
-        + masking_weight * masking
+        + quality_weight * 0.1 * norm
+        + quality_weight * recogniser_weight * recogniser
+        + quality_weight * masking_weight * masking
     )

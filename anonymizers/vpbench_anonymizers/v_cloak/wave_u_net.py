@@ -4,6 +4,7 @@ No convolution is padded, so the output covers only the central part of the inpu
 """
 
 from itertools import pairwise
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,9 @@ from torch.nn.functional import conv1d, conv_transpose1d, pad
 SAMPLES_IN, SAMPLES_OUT = 41_641, 32_089
 CONTEXT = (SAMPLES_IN - SAMPLES_OUT) // 2
 LEVELS, STRIDE, TAPS = 6, 4, 15
+PERTURBATION_GAIN = 0.3  # on a predicted perturbation, so that it starts faint
+
+Prediction = Literal["audio", "perturbation"]
 
 
 def conv(inputs: int, outputs: int) -> nn.Module:
@@ -22,10 +26,15 @@ def conv(inputs: int, outputs: int) -> nn.Module:
 
 
 class WaveUNet(nn.Module):
-    """The generator. Its first level has `width` channels, and each level below doubles them."""
+    """The generator. Its first level has `width` channels, and each level below doubles them.
 
-    def __init__(self, width: int = 32) -> None:
+    As published, it `predicts` the anonymized audio. A small one is poor at rebuilding the speech,
+    and does better if it only has to predict the perturbation.
+    """
+
+    def __init__(self, width: int = 32, predicts: Prediction = "audio") -> None:
         super().__init__()
+        self.predicts = predicts
         widths = [width * 2**level for level in range(LEVELS)]
         steps = list(pairwise(widths))
         self.to_skip = nn.ModuleList(conv(1 if c == width else c, c) for c, _ in steps)
@@ -60,8 +69,10 @@ class WaveUNet(nn.Module):
             state = self.from_lower[level](interpolate(state))
             skip = gains[:, level, None, None] * centre(skips[level], state.shape[2])
             state = self.from_both[level](torch.cat([skip, state], dim=1))
-        delta: Tensor = self.output(state)[:, 0] - centre(audio, SAMPLES_OUT)
-        return delta
+        predicted: Tensor = self.output(state)[:, 0]
+        if self.predicts == "perturbation":
+            return PERTURBATION_GAIN * predicted
+        return predicted - centre(audio, SAMPLES_OUT)
 
 
 def centre(values: Tensor, length: int) -> Tensor:
