@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vpbench
-from conftest import figure
+from conftest import figure, read_rows
 from vpbench.data.trials import Trials, with_both_kinds
 from vpbench.data.utterance import Utterance
 from vpbench.protocol.corpus import Corpus
@@ -109,3 +109,27 @@ def test_the_mini_protocols_need_only_what_fetch_gets(project, shared, caplog):
     project.write("protocol.yaml", "extends: any-to-any-mini")
     assert list(project.check(data=project.folder, only="gra")) == ["original", "gra"]
     assert "the optional set 'ocean' is left out" in caplog.text
+
+
+@pytest.mark.long
+def test_the_stability_protocol_pairs_its_seeds_and_compares_its_lengths(project, shared):
+    project.write("protocol.yaml", "extends: any-to-any-stability")
+    small = ["encoders.ecapa={width: 16, train: {epochs: 2}}", "data.train.first=4", "utility=null"]
+    small += ["anonymizers.mi-fgsm=null", "anonymizers.v-cloak=null"]
+    small += [f"anonymizers.batch-mean{end}.train.steps=2" for end in ("", "-ablated")]
+    for name in ("libri", "4s", "2s", "1s"):
+        small += [f"data.eval.{name}.{side}.first=1" for side in ("enrol", "trial")]
+    results = project.run(data=shared / "corpora", set=small)
+    assert not results.failures
+
+    def eer(system, dataset="libri"):
+        rows = results.figures.query("group == 'all' and metric == 'unlink_eer'")
+        return rows.set_index(["system", "dataset"])["value"][system, dataset]
+
+    ablation = read_rows(project.out / "tables" / "ablation.csv")
+    assert len(ablation) == 3
+    for seed, row in enumerate(ablation):
+        gap = eer(f"batch-mean seed={seed}") - eer(f"batch-mean-ablated seed={seed}")
+        assert float(row["unlinkability EER"]) == pytest.approx(gap, abs=1e-4)
+    last = read_rows(project.out / "tables" / "lengths.csv")[-1]
+    assert float(last["1 s"]) == pytest.approx(eer("batch-mean-ablated seed=2", "1s"), abs=1e-4)
