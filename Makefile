@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-long test-lowest gpu-check wheels lint docs reference
+.PHONY: install demo test test-long test-lowest gpu-check wheels lint docs reference results
 
 install: .venv/installed
 
@@ -55,3 +55,9 @@ docs: install
 # Writes docs/reference/python from the docstrings.
 reference: install
 	$(BIN)/python scripts/make_reference.py
+
+# Rebuilds results/ and the README's picture. It takes hours, and resumes after a stop.
+results: install
+	$(if $(DATA),,$(error give the folder of the corpora, as in `make results DATA=corpora`))
+	$(BIN)/python benchmarks/reference_runs.py "$(DATA)"
+	$(BIN)/python scripts/make_picture.py results/libri-mini docs/report.png

@@ -89,7 +89,7 @@ def _measure(command: Sequence[object], environment: Mapping[str, str]) -> Cost:
     def watch() -> None:
         nonlocal peak
         while not ended.wait(0.02):
-            peak = max(peak, _resident(process.pid))
+            peak = max(peak, resident(process.pid))
 
     start, pipe = time.perf_counter(), subprocess.PIPE
     process = subprocess.Popen(
@@ -104,11 +104,11 @@ def _measure(command: Sequence[object], environment: Mapping[str, str]) -> Cost:
     return Cost(seconds, peak / 1e9, output.decode(errors="replace"))
 
 
-def _resident(pid: int) -> int:
+def resident(pid: int) -> int:
     """The bytes that a process and its descendants have in memory."""
     try:
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     except OSError:  # it has just ended
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") + sum(_resident(int(child)) for child in children)
+    return pages * os.sysconf("SC_PAGE_SIZE") + sum(resident(int(child)) for child in children)

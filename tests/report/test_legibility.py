@@ -124,7 +124,7 @@ def test_the_page_explains_itself_and_gives_its_tables_away(project, browser):
 @pytest.mark.skipif(not shutil.which("kpsewhich"), reason="needs pdflatex with IEEEtran")
 def test_every_table_fits_a_two_column_paper(project):
     texts = []
-    for folder in (project.folder / "2", project.folder / "30", *(ROOT / "results").iterdir()):
+    for folder in (project.folder / "2", project.folder / "30", *(ROOT / "results").glob("*/")):
         results = vpbench.load_results(folder)
         for name in (*results.table_names, "bands"):
             texts += [results.latex(name), results.latex(name, width="column")]

@@ -1,0 +1,105 @@
+"""Rebuilds results/ from one commit, and records what each protocol took. Linux only.
+
+    python benchmarks/reference_runs.py DATA
+
+`make results DATA=...` calls it; docs/development/index.md lists what DATA must hold. Start it
+again after a stop: it leaves out what this commit has finished, and the rest resumes.
+"""
+
+import argparse
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from measure import resident
+
+from vpbench.export.commit import ROOT, commit_of
+
+#: In this order, each finds in the cache what it shares with those before it.
+PROTOCOLS = (
+    *("demo", "libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini"),
+    *("target-robustness-mini", "any-to-any-mini", "any-to-any-stability", "common-voice-zh"),
+)
+VPBENCH = (sys.executable, "-m", "vpbench")
+SAMPLE_SECONDS = 0.2
+
+
+def rebuild(protocols: Sequence[str], data: Path, results: Path, work: Path, commit: str) -> None:
+    """Replaces each protocol's folder under `results`, unless `commit` made it.
+
+    `work` keeps the cache, the unfinished runs, and their costs so far.
+    """
+    to_run = [name for name in protocols if commit_of_run(results / name) != commit]
+    options = ["--data", str(data), "--cache", str(work / "cache"), "--device", "cpu"]
+    for name in to_run:  # a missing corpus should show now, and not after hours
+        if subprocess.run([*VPBENCH, "check", name, *options]).returncode:
+            raise SystemExit(f"{name} cannot run, so nothing was started")
+    for name in to_run:
+        run, cost = work / name, work / f"{name}.json"
+        shutil.rmtree(run, ignore_errors=True)  # a run never deletes an earlier one's weights
+        if run_measured([*VPBENCH, "run", name, *options, "--out", str(run)], cost):
+            raise SystemExit(f"{name} failed; see {run / 'log.txt'}")
+        if commit_of_run(run) != commit:
+            raise SystemExit(f"the code is no longer that of {commit}; start again")
+        record_cost(results / "costs.csv", name, cost)
+        shutil.rmtree(results / name, ignore_errors=True)
+        shutil.move(run, results / name)
+
+
+def commit_of_run(folder: Path) -> str | None:
+    if not (folder / "run.json").exists():
+        return None
+    versions: dict[str, str] = json.loads((folder / "run.json").read_bytes())["versions"]
+    return versions.get("commit")
+
+
+def run_measured(command: Sequence[str], file: Path) -> int:
+    """Runs a command and returns its exit status. Its time and peak memory join those in `file`.
+
+    The file is kept current, so the part of a run before a kill counts too.
+    """
+    cost = json.loads(file.read_text()) if file.exists() else {"seconds": 0, "bytes": 0}
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(".tmp")
+    start = time.monotonic() - cost["seconds"]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            cost["bytes"] = max(cost["bytes"], resident(process.pid))
+            time.sleep(SAMPLE_SECONDS)
+            cost["seconds"] = time.monotonic() - start
+            draft.write_text(json.dumps(cost))
+            draft.replace(file)
+    return process.returncode
+
+
+def record_cost(table: Path, name: str, file: Path) -> None:
+    """Puts the cost in `file` into the protocol's row of `table`."""
+    rows = {}
+    if table.exists():
+        rows = {row["protocol"]: row for row in csv.DictReader(table.read_text().splitlines())}
+    cost = json.loads(file.read_text())
+    minutes, gigabytes = cost["seconds"] / 60, cost["bytes"] / 1e9
+    rows[name] = {"protocol": name, "minutes": f"{minutes:.1f}", "peak_gb": f"{gigabytes:.2f}"}
+    with table.open("w", newline="") as output:
+        writer = csv.DictWriter(output, rows[name], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    data = parser.parse_args().data
+    commit = commit_of()
+    if not commit or commit.endswith("+changes"):
+        parser.error("the results must name a commit: use a git checkout, and commit the code")
+    rebuild(PROTOCOLS, data, ROOT / "results", ROOT / "runs" / "results", commit)
+
+
+if __name__ == "__main__":
+    main()
