@@ -7,8 +7,6 @@ again after a stop: it leaves out what this commit has finished, and the rest re
 """
 
 import argparse
-import csv
-import json
 import shutil
 import subprocess
 import sys
@@ -18,7 +16,9 @@ from pathlib import Path
 
 from measure import resident
 
+from vpbench.csvfile import read_csv, write_csv
 from vpbench.export.commit import ROOT, commit_of
+from vpbench.files import read_json, write_json
 
 #: In this order, each finds in the cache what it shares with those before it.
 PROTOCOLS = (
@@ -54,7 +54,7 @@ def rebuild(protocols: Sequence[str], data: Path, results: Path, work: Path, com
 def commit_of_run(folder: Path) -> str | None:
     if not (folder / "run.json").exists():
         return None
-    versions: dict[str, str] = json.loads((folder / "run.json").read_bytes())["versions"]
+    versions: dict[str, str] = read_json(folder / "run.json")["versions"]
     return versions.get("commit")
 
 
@@ -63,17 +63,15 @@ def run_measured(command: Sequence[str], file: Path) -> int:
 
     The file is kept current, so the part of a run before a kill counts too.
     """
-    cost = json.loads(file.read_text()) if file.exists() else {"seconds": 0, "bytes": 0}
+    cost = read_json(file) if file.exists() else {"seconds": 0, "bytes": 0}
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(".tmp")
     start = time.monotonic() - cost["seconds"]
     with subprocess.Popen(command) as process:
         while process.poll() is None:
             cost["bytes"] = max(cost["bytes"], resident(process.pid))
             time.sleep(SAMPLE_SECONDS)
             cost["seconds"] = time.monotonic() - start
-            draft.write_text(json.dumps(cost))
-            draft.replace(file)
+            write_json(file, cost)
     return process.returncode
 
 
@@ -81,14 +79,11 @@ def record_cost(table: Path, name: str, file: Path) -> None:
     """Puts the cost in `file` into the protocol's row of `table`."""
     rows = {}
     if table.exists():
-        rows = {row["protocol"]: row for row in csv.DictReader(table.read_text().splitlines())}
-    cost = json.loads(file.read_text())
+        rows = {row["protocol"]: list(row.values()) for row in read_csv(table)}
+    cost = read_json(file)
     minutes, gigabytes = cost["seconds"] / 60, cost["bytes"] / 1e9
-    rows[name] = {"protocol": name, "minutes": f"{minutes:.1f}", "peak_gb": f"{gigabytes:.2f}"}
-    with table.open("w", newline="") as output:
-        writer = csv.DictWriter(output, rows[name], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows.values())
+    rows[name] = [name, f"{minutes:.1f}", f"{gigabytes:.2f}"]
+    write_csv(table, ("protocol", "minutes", "peak_gb"), rows.values())
 
 
 def main() -> None:

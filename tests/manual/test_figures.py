@@ -4,17 +4,16 @@ Each function below yields what one page must say. After `make results`, the fai
 passages to rewrite. Figures that come from a benchmark have no stored run, and are not held here.
 """
 
-import csv
 from functools import cache
 
 import pytest
 
-from conftest import ROOT
+from conftest import ROOT, read_rows
 
 
 @cache
 def table(run, name):
-    return list(csv.DictReader((ROOT / "results" / run / f"{name}.csv").read_text().splitlines()))
+    return read_rows(ROOT / "results" / run / f"{name}.csv")
 
 
 def figure(run, system, metric, attacker="", group="all"):
