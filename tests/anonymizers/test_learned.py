@@ -165,6 +165,8 @@ def test_a_v_cloak_file_knows_what_its_network_predicts(whisper_tiny, speech, tm
     assert with_shape({"width": 8}).anonymize(vpbench.Clip(audio=speech)).std() < 0.7 * speech.std()
     with pytest.raises(ValueError, match="the option 'depth', which this vpbench lacks"):
         with_shape({"width": 8, "depth": 3})
+    with pytest.raises(ValueError, match="does not record its 'width'"):
+        with_shape({"predicts": "audio"})
 
 
 @pytest.mark.parametrize("method", ["batch-mean", "v-cloak"])

@@ -84,7 +84,16 @@ def test_the_example_site_file_is_valid(project):
 
 def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     folders = sorted((ROOT / "results").glob("*/"))
-    assert len(folders) >= 8
+    assert [folder.name for folder in folders] == [
+        "any-to-any-mini",
+        "common-voice-zh",
+        "demo",
+        "libri-mini",
+        "libri-mini-gender",
+        "ravdess",
+        "target-robustness-mini",
+        "vpc2024-mini",
+    ]
     for folder in folders:
         results = vpbench.load_results(folder)
         assert results.text("csv") == (folder / "leaderboard.csv").read_text()

@@ -30,8 +30,7 @@ class GeneratorMetadata:
 
     Attributes:
         method: the name of the anonymizer that trained it.
-        shape: the options that are needed to build its network. One that is missing is newer
-            than the file, and has its published value.
+        shape: the options that are needed to build its network.
         marks: the fingerprints of the encoders and speakers that it was trained with.
         differences: how it differs from the published method.
     """
@@ -53,6 +52,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
         method: its name, which is stored in the generator's file.
         preset: the defaults of its `train` option.
         published: the options that its file records, with their published values.
+        newer_options: those of them that an older file may lack. It then has the published value.
     """
 
     encoder: Encoders | None = None
@@ -65,6 +65,7 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
     method: ClassVar[str]
     preset: ClassVar[Schedule]
     published: ClassVar[Mapping[str, int | float | str]]
+    newer_options: ClassVar[tuple[str, ...]] = ()
 
     def network(self) -> Network:
         """Returns a new, untrained generator, built with the options in `self.shape`."""
@@ -197,6 +198,8 @@ class LearnedPerturbation(Anonymizer, Generic[Network]):
             raise ValueError(f"{file} holds a {metadata.method} generator, not a {self.method} one")
         if unknown := metadata.shape.keys() - self.published.keys():
             raise ValueError(f"{file} has the option {min(unknown)!r}, which this vpbench lacks")
+        if missing := self.published.keys() - metadata.shape.keys() - set(self.newer_options):
+            raise ValueError(f"{file} does not record its {min(missing)!r}")
         return metadata
 
     def _weight_errors(self, file: Path) -> list[str]:

@@ -61,6 +61,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     method = "v-cloak"
     preset = Schedule(batch=48, rate=4e-4)
     published = {"width": 32, "predicts": "audio"}  # noqa: RUF012
+    newer_options = ("predicts",)
 
     @property
     def supports_ddp(self) -> bool:
