@@ -115,10 +115,10 @@ def test_v_cloaks_loss_by_hand(cosine, expected):
     assert total_loss(*torch.tensor([cosine, 3, 2, 1e4]).double()) == pytest.approx(expected)
 
 
-def test_the_quality_weight_scales_all_but_the_speaker_loss():
+def test_the_recogniser_weight_scales_only_its_own_loss():
     terms = torch.tensor([0.3, 3, 2, 1e4]).double()
-    assert total_loss(*terms, quality_weight=5) == pytest.approx(10 + 5 * (0.3 + 1 + 0.01))
-    assert "quality_weight 5 in place of 1" in VCloak(GE2E(), quality_weight=5).variant
+    assert total_loss(*terms, recogniser_weight=5) == pytest.approx(10 + 0.3 + 5 * 1 + 0.01)
+    assert "recogniser_weight 5 in place of 1" in VCloak(GE2E(), recogniser_weight=5).variant
 
 
 def test_the_masking_threshold_by_hand():

@@ -46,7 +46,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     layer: which of its blocks gives those frames.
     predicts: audio as published, or perturbation, which suits a small network. By default
         audio, or what `weights` has.
-    quality_weight: multiplies the three losses that keep the sound. 1 is as published.
+    recogniser_weight: multiplies the loss on those frames, whose scale depends on the model.
     seed: another one gives another training, against the same encoder.
     """
 
@@ -55,7 +55,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     recogniser: FramesModel = Path("openai/whisper-base")
     layer: Annotated[int, Field(ge=0)] = 4
     predicts: Prediction | None = None
-    quality_weight: Annotated[float, Field(ge=0)] = 1.0
+    recogniser_weight: Annotated[float, Field(ge=0)] = 1.0
 
     revision = 1
     method = "v-cloak"
@@ -69,8 +69,8 @@ class VCloak(LearnedPerturbation[WaveUNet]):
 
     def differences(self) -> list[str]:
         found = ["another recogniser than DeepSpeech in its loss", *super().differences()]
-        if self.learns and self.quality_weight != 1:
-            found.append(f"quality_weight {self.quality_weight:g} in place of 1")
+        if self.learns and self.recogniser_weight != 1:
+            found.append(f"recogniser_weight {self.recogniser_weight:g} in place of 1")
         return found
 
     def check(self, data: Data) -> Sequence[str]:
@@ -100,7 +100,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
                 "masking": masking_loss(original, delta),
             }
             terms = {name: mean_over_ranks(value, batch) for name, value in own.items()}
-            return {"loss": total_loss(**terms, quality_weight=self.quality_weight), **terms}
+            return {"loss": total_loss(**terms, recogniser_weight=self.recogniser_weight), **terms}
 
         if not self.weights and network.predicts == "audio":
             self._warm_up(network, training)
@@ -144,18 +144,18 @@ def _inputs(audio: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
 
 
 def total_loss(
-    speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor, quality_weight: float = 1.0
+    speaker: Tensor, norm: Tensor, recogniser: Tensor, masking: Tensor, recogniser_weight: float = 1
 ) -> Tensor:
     """Returns the weighted sum. Quality counts for more as the mean cosine, `speaker`, falls."""
     if speaker < 0.15:
-        recogniser_weight, masking_weight = 1.0, 1e-4
+        for_recogniser, for_masking = 1.0, 1e-4
     elif speaker < 0.3:
-        recogniser_weight, masking_weight = 0.8, 7e-5
+        for_recogniser, for_masking = 0.8, 7e-5
     else:
-        recogniser_weight, masking_weight = 0.5, 1e-6
+        for_recogniser, for_masking = 0.5, 1e-6
     return (
         20 * (speaker + 0.2).relu()
-        + quality_weight * 0.1 * norm
-        + quality_weight * recogniser_weight * recogniser
-        + quality_weight * masking_weight * masking
+        + 0.1 * norm
+        + recogniser_weight * for_recogniser * recogniser
+        + for_masking * masking
     )
