@@ -8,6 +8,7 @@ and replaces each frame by a centre. For WORLD, a small "glide" network then smo
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,14 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
 from vpbench import Array, Clip, Training
-from vpbench.models import load_state, load_weights, read_about, save_state, save_weights
+from vpbench.models import (
+    frames_errors,
+    load_state,
+    load_weights,
+    read_about,
+    save_state,
+    save_weights,
+)
 from vpbench.training import Schedule, take_steps
 from vpbench_anonymizers.conversion.blocks import stack
 from vpbench_anonymizers.conversion.clustering import (
@@ -28,10 +36,13 @@ from vpbench_anonymizers.conversion.clustering import (
     principal_axes,
     squared_distances,
 )
+from vpbench_anonymizers.conversion.content import Content
 from vpbench_anonymizers.conversion.converter import Count
 from vpbench_anonymizers.conversion.world import LOG_F0
 from vpbench_anonymizers.knn_vc import KNNVC
 
+#: For WORLD. They keep more of the words through the clustering than knn-vc's earlier layers.
+LAYERS = (4, 6, 8, 10)
 COMPONENTS = 256
 GLIDE = Schedule(batch=16, rate=4e-3)
 GLIDE_WIDTH, GLIDE_FRAMES, CHUNK, PASSES = 192, 400_000, 64, 13
@@ -46,14 +57,15 @@ class PrivateKNNVC(KNNVC):
     duration_weight: 0 keeps the source's durations, and 1 gives each unit its mean duration.
     clusters: how many sounds a target has for each unit. Fewer are more private, and less clear.
     units: how many k-means units, shared by all speakers, stand in for phones.
-    The other options are those of knn-vc.
+    The other options are those of knn-vc. For WORLD, `layers` is 4, 6, 8 and 10 by default, if
+    the model has them.
     """
 
     duration_weight: Annotated[float, Field(ge=0, le=1)] = 0.7
     clusters: Count = 8
     units: Annotated[int, Field(ge=2, le=1000)] = 41
 
-    revision = 1
+    revision = 2
     fits_on_targets = True
 
     def __post_init__(self) -> None:
@@ -65,6 +77,12 @@ class PrivateKNNVC(KNNVC):
         # What `fit` learns: the principal "axes" and their "spreads", the "units" and their mean
         # "durations", and for target i its "centres i" with the unit of each in "units i".
         self.state: dict[str, Tensor] = {}
+
+    @cached_property
+    def content(self) -> Content:
+        if self.vocoder == "world" and not self.layers and not frames_errors(self.model, LAYERS):
+            return Content(self.model, LAYERS)
+        return super().content
 
     def convert(self, clip: Clip) -> Array:
         assert clip.target

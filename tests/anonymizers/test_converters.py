@@ -128,6 +128,12 @@ def test_the_duration_weight_alone_changes_the_length(converters, sources, targe
     assert abs(lengths[0] - len(clip.audio)) < 400 and lengths[0.7] != lengths[0]
 
 
+def test_private_knn_vc_takes_later_layers_where_the_model_has_them(wav2vec2, whisper_tiny):
+    assert PrivateKNNVC(wav2vec2).content.layers == (4, 6, 8, 10)
+    assert PrivateKNNVC(wav2vec2, (2, 4)).content == KNNVC(wav2vec2).content
+    assert PrivateKNNVC(whisper_tiny).content.layers == (2, 4)
+
+
 def test_voices_are_cached_as_far_as_they_fit(whisper_tiny, monkeypatch):
     clips = [Remembering(clip.utterance) for clip in demo_clips("target")[:2]]
     first, second = (vpbench.Target("t", None, [clip]) for clip in clips)
