@@ -25,23 +25,23 @@ anonymizers:
     use: v-cloak
     encoder: ecapa
     width: 8
-    layer: 1
-    train: {steps: 600, batch: 4, rate: 0.001}
+    predicts: perturbation
+    layer: 0
+    recogniser_weight: 600
+    train: {steps: 1200, batch: 4, rate: 0.003}
   batch-mean: &small
     use: batch-mean
     encoder: ecapa
-    blocks: 1
+    blocks: 2
     hidden: 256
+    strength: 0.03
     dropout: 0
-    train: {steps: 1000, batch: 8}
+    chunk_seconds: 4
+    perceptual_weight: 0.2
+    train: {steps: 1200, batch: 8}
   batch-mean-ablated: {<<: *small, batch_mean_weight: 0}
   batch-mean-robust: {<<: *small, encoder: [ecapa, stem], purifiers: [quantize, noise, median]}
-  batch-mean-many:
-    <<: *small
-    pseudo_speakers: 6
-    angular_weight: 0.3
-    perceptual_weight: 0.75
-    train: {steps: 1400, batch: 8}
+  batch-mean-many: {<<: *small, pseudo_speakers: 6, angular_weight: 0.3, perceptual_weight: 0.3}
 attackers:
   lazy-ecapa: {use: lazy-informed, encoder: ecapa}
   lazy-stem: {use: lazy-informed, encoder: stem}

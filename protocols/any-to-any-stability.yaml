@@ -32,6 +32,7 @@ attackers:
 utility:
   pesq: {datasets: [libri]}
   snr: null
+  mos: {use: mos, datasets: [libri]}  # needs the extra `mos`
   wer: null
 tables:
   black-box: null

@@ -19,10 +19,13 @@ anonymizers:
   batch-mean:
     use: batch-mean
     encoder: batch-mean-opponent
-    blocks: 1
+    blocks: 2
     hidden: 256
+    strength: 0.03
     dropout: 0
-    train: {steps: 1000, batch: 8}
+    chunk_seconds: 4
+    perceptual_weight: 0.2
+    train: {steps: 1200, batch: 8}
   knn-vc: {use: knn-vc}
   private-knn-vc: {use: private-knn-vc, duration_weight: 0.7, clusters: 8}
   asr-bn: {use: asr-bn}
