@@ -52,9 +52,11 @@ class KNNVC(Converter):
 
     @cached_property
     def content(self) -> Content:
-        if self.vocoder == "world":
-            return super().content
-        return Content(self.model, self.layers or (6,), raw=True)
+        layers = self.layers or self.default_layers()
+        return Content(self.model, layers, raw=self.vocoder != "world")
+
+    def default_layers(self) -> tuple[int, ...]:
+        return super().default_layers() if self.vocoder == "world" else (6,)
 
     @cached_property
     def voices(self) -> "LRUCache[object, Voice]":

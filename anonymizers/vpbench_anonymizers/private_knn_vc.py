@@ -8,7 +8,6 @@ and replaces each frame by a centre. For WORLD, a small "glide" network then smo
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +35,6 @@ from vpbench_anonymizers.conversion.clustering import (
     principal_axes,
     squared_distances,
 )
-from vpbench_anonymizers.conversion.content import Content
 from vpbench_anonymizers.conversion.converter import Count
 from vpbench_anonymizers.conversion.world import LOG_F0
 from vpbench_anonymizers.knn_vc import KNNVC
@@ -78,11 +76,9 @@ class PrivateKNNVC(KNNVC):
         # "durations", and for target i its "centres i" with the unit of each in "units i".
         self.state: dict[str, Tensor] = {}
 
-    @cached_property
-    def content(self) -> Content:
-        if self.vocoder == "world" and not self.layers and not frames_errors(self.model, LAYERS):
-            return Content(self.model, LAYERS)
-        return super().content
+    def default_layers(self) -> tuple[int, ...]:
+        model_has_them = not frames_errors(self.model, LAYERS)
+        return LAYERS if self.vocoder == "world" and model_has_them else super().default_layers()
 
     def convert(self, clip: Clip) -> Array:
         assert clip.target

@@ -50,7 +50,11 @@ class Converter(Anonymizer):
     @cached_property
     def content(self) -> Content:
         """The analysis that gives the content frames."""
-        return Content(self.model, self.layers or (2, 4))
+        return Content(self.model, self.layers or self.default_layers())
+
+    def default_layers(self) -> tuple[int, ...]:
+        """Returns the blocks that give the content frames if `layers` is not set."""
+        return (2, 4)
 
     @cached_property
     def batch_size(self) -> int:  # type: ignore[override]
