@@ -1,8 +1,7 @@
 """Cuts training speech into batches of chunks. Each batch is a function of seed, epoch and step."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from vpbench.data.audio import SAMPLE_RATE
 from vpbench.data.utterance import Utterance, speaker_errors
 from vpbench.keys import seed_of
 from vpbench.plugins.inputs import Clip
-from vpbench.training import ranks
+from vpbench.training import ranks, read_ahead
 from vpbench.training.recipe import Recipe
 
 #: Takes a clip, the chunk's seconds, and where it lies in the clip, from 0 to 1.
@@ -21,7 +20,8 @@ Chunker = Callable[[Clip, float, float], Array]
 #: A clip, and the position of a chunk in it.
 Chunk = tuple[Clip, float]
 Batch = tuple[torch.Tensor, Sequence[Clip]]
-LOADERS_FOR_A_GPU = 8
+#: Threads read fewer than these in about the time that processes take to start.
+LEAST_CHUNKS_FOR_PROCESSES = 4000
 
 
 def validation_ids(utterances: Iterable[Utterance], share: float) -> set[str]:
@@ -78,7 +78,7 @@ def audio_chunk(clip: Clip, seconds: float, position: float) -> Array:
 
 @dataclass(frozen=True)
 class Chunks:
-    """Training speech as batches of chunks of equal length, which are read ahead in threads.
+    """Training speech as batches of chunks of equal length, which are read ahead.
 
     In one epoch, each clip gives as many chunks as fit into it, and at least one. A batch is a pair
     of a tensor [batch, ...] and the clips that its chunks came from.
@@ -131,31 +131,20 @@ class Chunks:
     def _load(
         self, chunks: Sequence[Chunk], rows: Callable[[int], slice] = slice
     ) -> Iterator[Batch]:
-        """Yields the chunks in batches. `rows` gives the part to read of a batch of some size.
+        """Yields the chunks in batches. `rows` gives the part to read of a batch of some size."""
+        size = self.recipe.batch
+        batches = [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
-        Threads will do, since decoding releases the interpreter's lock. torch's DataLoader reads
-        ahead only in processes, which are slower to start.
-        """
-        on_gpu = self.device != "cpu"
-
-        def read(batch: Sequence[Chunk]) -> Batch:
+        def read(batch: Sequence[Chunk]) -> torch.Tensor:
             own = batch[rows(len(batch))]
             arrays = [self.chunker(clip, self.recipe.chunk_seconds, at) for clip, at in own]
-            inputs = torch.from_numpy(np.stack(arrays))
-            if on_gpu:
-                inputs = inputs.pin_memory()
-            return inputs, [clip for clip, _ in batch]
+            return torch.from_numpy(np.stack(arrays))
 
-        def next_ready() -> Batch:
-            inputs, clips = ahead.popleft().result()
-            return inputs.to(self.device, non_blocking=True).float(), clips
-
-        loaders = LOADERS_FOR_A_GPU if on_gpu else 1
-        ahead: deque[Future[Batch]] = deque()
-        with ThreadPoolExecutor(loaders) as threads:
-            for start in range(0, len(chunks), self.recipe.batch):
-                ahead.append(threads.submit(read, chunks[start : start + self.recipe.batch]))
-                if len(ahead) > 2 * loaders:
-                    yield next_ready()
-            while ahead:
-                yield next_ready()
+        on_gpu = self.device != "cpu"
+        # Any other chunker may use the GPU, which a forked process cannot.
+        if on_gpu and self.chunker is audio_chunk and len(chunks) >= LEAST_CHUNKS_FOR_PROCESSES:
+            tensors = read_ahead.in_processes(read, batches)
+        else:
+            tensors = read_ahead.in_threads(read, batches, on_gpu)
+        for batch, inputs in zip(batches, tensors, strict=True):
+            yield inputs.to(self.device, non_blocking=True).float(), [clip for clip, _ in batch]

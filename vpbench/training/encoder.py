@@ -82,7 +82,10 @@ class NeuralEncoder(Encoder):
         """
         torch.manual_seed(training.seed)
         network = self.network()
-        Trainer(network, self.chunk, self.recipe, objective, training, self.device).run()
+        # `Chunks` reads faster for a GPU if it knows that the chunks are plain audio.
+        is_plain = getattr(self.chunk, "__func__", None) is NeuralEncoder.chunk
+        chunker = audio_chunk if is_plain and not self.has_features else self.chunk
+        Trainer(network, chunker, self.recipe, objective, training, self.device).run()
         save_weights(training.folder / WEIGHTS, network)
 
     def load(self, folder: Path) -> None:
