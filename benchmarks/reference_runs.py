@@ -20,10 +20,11 @@ from vpbench.csvfile import read_csv, write_csv
 from vpbench.export.commit import ROOT, commit_of
 from vpbench.files import read_json, write_json
 
-#: In this order, each finds in the cache what it shares with those before it.
+#: In this order, each finds in the cache what it shares with those before it. The
+#: generators come first, so that their trainings are spread over three shorter runs.
 PROTOCOLS = (
-    *("demo", "libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini"),
-    *("target-robustness-mini", "any-to-any-mini", "any-to-any-stability", "common-voice-zh"),
+    *("any-to-any-stability", "any-to-any-mini", "demo", "common-voice-zh"),
+    *("libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini", "target-robustness-mini"),
 )
 VPBENCH = (sys.executable, "-m", "vpbench")
 SAMPLE_SECONDS = 0.2
