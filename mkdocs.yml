@@ -68,6 +68,7 @@ nav:
       - results/libri-mini.md
       - results/what-is-kept.md
       - results/any-to-any.md
+      - results/stability.md
       - results/target-robustness.md
       - results/performance.md
   - Development:

@@ -86,6 +86,7 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     folders = sorted((ROOT / "results").glob("*/"))
     assert [folder.name for folder in folders] == [
         "any-to-any-mini",
+        "any-to-any-stability",
         "common-voice-zh",
         "demo",
         "libri-mini",

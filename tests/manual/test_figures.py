@@ -135,12 +135,29 @@ def any_to_any():
     yield line("**`pesq_raw`**, ours", *(value(row, 2) for row in quality))
 
 
+def stability():
+    run = "any-to-any-stability"
+    [cost] = [row for row in read_rows(ROOT / "results" / "costs.csv") if row["protocol"] == run]
+    yield f"took {value(cost, 0, 'minutes')} minutes and {value(cost, 1, 'peak_gb')} GB"
+    for system in dict.fromkeys(row["system"] for row in table(run, "results")):
+        eers = [figure(run, system, metric, "lazy-ecapa") for metric in ("deid_eer", "unlink_eer")]
+        quality = [figure(run, system, key) for key in ("pesq_raw", "pesq_wb", "predicted_mos")]
+        yield line(label(system), *map(interval, eers), *(value(row, 2) for row in quality))
+    for row in table(run, "tables/ablation"):
+        cells = []
+        for name in ("de-identification EER", "unlinkability EER"):
+            cell = {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
+            cells.append(interval(cell))
+        yield line(row["row"], *cells)
+
+
 PASSAGES = {
     "README.md": readme,
     "docs/results/libri-mini.md": libri_mini,
     "docs/results/what-is-kept.md": what_is_kept,
     "docs/results/target-robustness.md": target_robustness,
     "docs/results/any-to-any.md": any_to_any,
+    "docs/results/stability.md": stability,
 }
 
 
