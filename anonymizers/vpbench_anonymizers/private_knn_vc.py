@@ -77,8 +77,9 @@ class PrivateKNNVC(KNNVC):
         self.state: dict[str, Tensor] = {}
 
     def default_layers(self) -> tuple[int, ...]:
-        model_has_them = not frames_errors(self.model, LAYERS)
-        return LAYERS if self.vocoder == "world" and model_has_them else super().default_layers()
+        if self.vocoder == "world" and not frames_errors(self.model, LAYERS):
+            return LAYERS
+        return super().default_layers()
 
     def convert(self, clip: Clip) -> Array:
         assert clip.target

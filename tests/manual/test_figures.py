@@ -39,6 +39,11 @@ def interval(row, decimals=1):
     return f"{middle} [{low}, {high}]"
 
 
+def cell_of(row, name):
+    """A column of a table's row, with its interval, in the keys of results.csv."""
+    return {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
+
+
 def line(*cells):
     return f"| {' | '.join(cells)} |"
 
@@ -89,8 +94,7 @@ def target_robustness():
     def column(name):
         cells = {}
         for row in table("target-robustness-mini", "tables/findings"):
-            cell = {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
-            cells[row["row"]] = cell
+            cells[row["row"]] = cell_of(row, name)
         return cells
 
     def extremes(name):
@@ -144,11 +148,8 @@ def stability():
         quality = [figure(run, system, key) for key in ("pesq_raw", "pesq_wb", "predicted_mos")]
         yield line(label(system), *map(interval, eers), *(value(row, 2) for row in quality))
     for row in table(run, "tables/ablation"):
-        cells = []
-        for name in ("de-identification EER", "unlinkability EER"):
-            cell = {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
-            cells.append(interval(cell))
-        yield line(row["row"], *cells)
+        cells = [cell_of(row, name) for name in ("de-identification EER", "unlinkability EER")]
+        yield line(row["row"], *map(interval, cells))
 
 
 PASSAGES = {

@@ -20,7 +20,7 @@ Chunker = Callable[[Clip, float, float], Array]
 #: A clip, and the position of a chunk in it.
 Chunk = tuple[Clip, float]
 Batch = tuple[torch.Tensor, Sequence[Clip]]
-#: Threads read fewer than these in about the time that processes take to start.
+#: For fewer chunks, starting processes is not worth it. The number is an estimate.
 LEAST_CHUNKS_FOR_PROCESSES = 4000
 
 

@@ -1,6 +1,5 @@
 """Reads the next batches of a training while the network works on the current one."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +8,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
+
+from vpbench.engine.pool import cores
 
 READERS_FOR_A_GPU = 8
 #: The batches that each reader has ready or in hand.
@@ -38,8 +39,8 @@ def in_threads(
 def in_processes(read: Callable[[Job], Tensor], jobs: Sequence[Job]) -> Iterator[Tensor]:
     """As `in_threads` for a GPU, but in forked processes, so `read` must not use CUDA.
 
-    Threads that open hundreds of files for a batch hold the interpreter's lock for so long that
-    the GPU waits. Processes do not, but take longer to start.
+    Threads that open hundreds of files for a batch compete with the training for the interpreter's
+    lock. Processes do not, but take longer to start.
     """
 
     def read_or_none(index: int) -> Tensor | None:
@@ -52,7 +53,7 @@ def in_processes(read: Callable[[Job], Tensor], jobs: Sequence[Job]) -> Iterator
         range(len(jobs)),  # type: ignore[arg-type]
         batch_size=None,
         collate_fn=read_or_none,  # type: ignore[arg-type]
-        num_workers=min(READERS_FOR_A_GPU, len(os.sched_getaffinity(0))),
+        num_workers=min(READERS_FOR_A_GPU, cores()),
         prefetch_factor=AHEAD,
         pin_memory=True,
         multiprocessing_context="fork",
