@@ -109,6 +109,10 @@ def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(
     def jobs_that_called(count):
         return until(lambda: len(jobs := calls.read_text().split()) >= count and jobs)
 
+    def tasks_of_each_array():
+        files = (project.folder / "a cache").glob("slurm/*/tasks.json")
+        return {file.parent.name: set().union(*json.loads(file.read_text())) for file in files}
+
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & would have it ignored
     driver = project.start(*command)
     (first,) = jobs_that_called(1)
@@ -123,13 +127,19 @@ def test_results_are_the_local_ones_through_cancelled_jobs_and_drivers_that_end(
     survivor = jobs_that_called(3)[-1]
     driver.kill()
     driver.communicate()
+    earlier = tasks_of_each_array()
+    (surviving_array,) = set(ask("squeue", "-h", "-j", survivor, "-o", "%j"))
     driver = project.start(*command)
     assert "tasks to do" in driver.stderr.readline()
     time.sleep(3)
-    assert ask("squeue", "-h", "-r", "-o", "%A") == [survivor], "it was submitted again"
+    assert survivor in ask("squeue", "-h", "-r", "-o", "%A")
     assert "a run is using" in project.cli("cache", "prune", "--cache", "a cache").stderr
     hold.unlink()
     assert driver.wait(120) == 0, driver.stderr.read()
+    # Other jobs may run beside the survivor: what it finished before the gate makes tasks ready.
+    for array, tasks in tasks_of_each_array().items():
+        if array not in earlier:
+            assert not tasks & earlier[surviving_array], "it was submitted again"
     assert len(set(calls.read_text().split())) == 3
     assert (project.folder / "far" / "results.csv").read_text() == expected
 
