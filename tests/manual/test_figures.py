@@ -137,12 +137,14 @@ def any_to_any():
     yield line("**Purified**, mean, ours", *cells)
     quality = [figure(run, system, "pesq_raw") for system in ("original", *systems)]
     yield line("**`pesq_raw`**, ours", *(value(row, 2) for row in quality))
+    yield f"| Clear speech | | {interval(figure(run, 'original', 'wer'))} |"
+    for system in ("batch-mean", "v-cloak"):
+        snr, wer = (figure(run, system, metric) for metric in ("snr", "wer"))
+        yield line(label(system), value(snr), interval(wer))
 
 
 def stability():
     run = "any-to-any-stability"
-    [cost] = [row for row in read_rows(ROOT / "results" / "costs.csv") if row["protocol"] == run]
-    yield f"took {value(cost, 0, 'minutes')} minutes and {value(cost, 1, 'peak_gb')} GB"
     for system in dict.fromkeys(row["system"] for row in table(run, "results")):
         eers = [figure(run, system, metric, "lazy-ecapa") for metric in ("deid_eer", "unlink_eer")]
         quality = [figure(run, system, key) for key in ("pesq_raw", "pesq_wb", "predicted_mos")]
@@ -152,6 +154,11 @@ def stability():
         yield line(row["row"], *map(interval, cells))
 
 
+def performance():
+    for row in read_rows(ROOT / "results" / "costs.csv"):
+        yield line(f"`{row['protocol']}`", value(row, 0, "minutes"), value(row, 1, "peak_gb"))
+
+
 PASSAGES = {
     "README.md": readme,
     "docs/results/libri-mini.md": libri_mini,
@@ -159,6 +166,7 @@ PASSAGES = {
     "docs/results/target-robustness.md": target_robustness,
     "docs/results/any-to-any.md": any_to_any,
     "docs/results/stability.md": stability,
+    "docs/results/performance.md": performance,
 }
 
 
