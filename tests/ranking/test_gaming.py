@@ -10,7 +10,9 @@ from vpbench.protocol.document import BUNDLED
 from vpbench.run_folder.paths import path_of
 
 TRICKS = ROOT / "tests" / "sample_plugins" / "tricks.py"
-ADD_SOUNDS = ("noise_after", "silence_around", "hum", "bursts", "stranger_after")
+ADD_SOUNDS = (
+    *("noise_after", "silence_around", "hum", "rumble", "offset", "bursts", "stranger_after"),
+)
 UNRANKED = {
     "HalfNoise": ("trial outputs", "left exposed", "lost their speech"),
     "HalfUntouched": ("trial outputs", "left exposed"),

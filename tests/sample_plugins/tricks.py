@@ -30,6 +30,18 @@ def hum(audio):
     return audio / 10 + 0.8 * np.sin(2 * np.pi * 400 * np.arange(len(audio)) / 16000)
 
 
+def rumble(audio, rng):
+    """Adds a sound too low to hear, whose level changes too often for a hum's."""
+    samples = np.arange(len(audio))
+    knots = np.arange(0, len(audio) + 4000, 4000)
+    level = np.interp(samples, knots, rng.random(len(knots)) ** 4)
+    return audio / 10 + 0.8 * level * np.sin(2 * np.pi * rng.uniform(5, 60) * samples / 16000)
+
+
+def offset(audio, rng):
+    return (audio + rng.uniform(0.3, 1.3) * audio.std()) / 2
+
+
 def bursts(audio, rng):
     audio = audio / 50
     for start in range(0, len(audio) - 400, 16000):

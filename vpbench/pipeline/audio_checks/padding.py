@@ -6,11 +6,13 @@ out only sounds that the source lacks, and leaves every other output as it is.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
+from scipy.fft import dct, idct
 
 from vpbench.arrays import Array
-from vpbench.data.audio import Audio
+from vpbench.data.audio import SAMPLE_RATE, Audio
 from vpbench.pipeline.audio_checks.envelopes import agreement, best_place, warped_agreement
 from vpbench.pipeline.audio_checks.frames import (
     HOP,
@@ -27,6 +29,10 @@ FEWEST_SPEECH_FRAMES = RATE // 2
 LOUD_NOISE_DB, BURST_DB = 8, 18
 #: How far below the output's loudest sounds the speech is looked for.
 DEPTHS_DB = (35, 60, 85)
+#: Below this frequency, in Hz, few voices have any energy, and PESQ and recognisers hear little.
+RUMBLE_HZ = 80
+#: How much energy a system may add there, as a share of the energy above.
+RUMBLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Found:
 
 def find_speech(output: Frames, source: Frames) -> Found:
     """Takes out of an output the sounds that a system added to the speech."""
+    output = _without_rumble(output, source)
     if not source.has_speech:
         return Found(output)
     output = _without_hum(output, source)
@@ -56,6 +63,32 @@ def find_speech(output: Frames, source: Frames) -> Found:
     for step in (_without_loud_noise, _without_long_pauses, _with_bursts_turned_down):
         output = step(output, source)
     return Found(output, lost_sounds)
+
+
+def _without_rumble(output: Frames, source: Frames) -> Frames:
+    """Filters out an offset or a rumble below the voice, whether or not it is steady."""
+    spectrum, lowest_kept = _cosine_spectrum(output.audio)
+    share = _share_below(spectrum, lowest_kept)
+    if share < RUMBLE_SHARE:
+        return output
+    if share < RUMBLE_SHARE + 2 * _share_below(*_cosine_spectrum(source.audio)):
+        return output  # many recordings have a rumble of their own
+    spectrum[:lowest_kept] = 0
+    return _analysed(idct(spectrum, norm="ortho"))
+
+
+def _cosine_spectrum(audio: Audio) -> tuple[Array, int]:
+    """The discrete cosine transform, and the index of RUMBLE_HZ in it.
+
+    Unlike the Fourier transform, it sees no step from a rumble's last sample to its first.
+    """
+    spectrum = dct(audio.astype(np.float64), norm="ortho")
+    return spectrum, ceil(2 * len(audio) * RUMBLE_HZ / SAMPLE_RATE)
+
+
+def _share_below(spectrum: Array, index: int) -> float:
+    power = spectrum**2
+    return float(power[:index].sum() / (power[index:].sum() + 1e-12))
 
 
 def _without_hum(output: Frames, source: Frames) -> Frames:

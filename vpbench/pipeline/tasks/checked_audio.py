@@ -33,7 +33,7 @@ class CheckAudio(Task):
     speech: Speech
 
     stage: ClassVar[str] = "compare"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     @property
     def resources(self) -> Resources:
