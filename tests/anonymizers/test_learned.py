@@ -169,6 +169,20 @@ def test_a_v_cloak_file_knows_what_its_network_predicts(whisper_tiny, speech, tm
         with_shape({"predicts": "audio"})
 
 
+def test_a_v_cloak_file_knows_its_highpass(whisper_tiny, speech, tmp_path):
+    small = {"width": 8, "recogniser": whisper_tiny, "layer": 0, "predicts": "perturbation"}
+    shares = {}
+    for highpass in (0, 120):
+        trainer = VCloak(GE2E(), train=Schedule(steps=1, batch=2), highpass=highpass, **small)
+        trainer.fit(training := training_in(tmp_path / str(highpass), demo_clips("train")))
+        loaded = VCloak(weights=training.folder / trainer.exports)
+        perturbation = loaded.anonymize(vpbench.Clip(audio=speech)) - speech
+        power = np.abs(np.fft.rfft(perturbation)) ** 2
+        shares[highpass] = power[np.fft.rfftfreq(len(speech), 1 / 16000) < 80].sum() / power.sum()
+    assert shares[120] < 0.002 and shares[0] > 0.1
+    assert "highpass 120 in place of 0" in loaded.variant
+
+
 @pytest.mark.parametrize("method", ["batch-mean", "v-cloak"])
 def test_a_killed_training_ends_the_same(method, whisper_tiny, speech, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)

@@ -47,6 +47,8 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     predicts: audio as published, or perturbation, which suits a small network. By default
         audio, or what `weights` has.
     recogniser_weight: multiplies the loss on those frames, whose scale depends on the model.
+    highpass: the perturbation has nothing below this many Hz, where attackers would filter it
+        out. By default 0, or what `weights` has.
     seed: another one gives another training, against the same encoder.
     """
 
@@ -56,12 +58,13 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     layer: Annotated[int, Field(ge=0)] = 4
     predicts: Prediction | None = None
     recogniser_weight: Annotated[float, Field(ge=0)] = 1.0
+    highpass: Annotated[int, Field(ge=0, le=1000)] | None = None
 
     revision = 1
     method = "v-cloak"
     preset = Schedule(batch=48, rate=4e-4)
-    published = {"width": 32, "predicts": "audio"}  # noqa: RUF012
-    newer_options = ("predicts",)
+    published = {"width": 32, "predicts": "audio", "highpass": 0}  # noqa: RUF012
+    newer_options = ("predicts", "highpass")
 
     @property
     def supports_ddp(self) -> bool:

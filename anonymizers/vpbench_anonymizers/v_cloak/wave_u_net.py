@@ -10,10 +10,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, conv_transpose1d, pad
 
+from vpbench import SAMPLE_RATE
+
 SAMPLES_IN, SAMPLES_OUT = 41_641, 32_089
 CONTEXT = (SAMPLES_IN - SAMPLES_OUT) // 2
 LEVELS, STRIDE, TAPS = 6, 4, 15
 PERTURBATION_GAIN = 0.3  # on a predicted perturbation, so that it starts faint
+#: On the output's first weights. A high-pass leaves so little of a quiet start that the speaker
+#: loss has no slope, and the loss on the norm shrinks the perturbation to nothing.
+FIRST_GAIN, FIRST_GAIN_WITH_HIGHPASS = 0.1, 4
+HIGHPASS_TAPS = 1025  # the filter's edge is then about 50 Hz wide
 
 Prediction = Literal["audio", "perturbation"]
 
@@ -29,12 +35,13 @@ class WaveUNet(nn.Module):
     """The generator. Its first level has `width` channels, and each level below doubles them.
 
     As published, it `predicts` the anonymized audio. A small one is poor at rebuilding the speech,
-    and does better if it only has to predict the perturbation.
+    and does better if it only has to predict the perturbation. With `highpass`, the perturbation
+    has nothing below that many Hz.
     """
 
-    def __init__(self, width: int = 32, predicts: Prediction = "audio") -> None:
+    def __init__(self, width: int = 32, predicts: Prediction = "audio", highpass: int = 0) -> None:
         super().__init__()
-        self.predicts = predicts
+        self.predicts, self.highpass = predicts, highpass
         widths = [width * 2**level for level in range(LEVELS)]
         steps = list(pairwise(widths))
         self.to_skip = nn.ModuleList(conv(1 if c == width else c, c) for c, _ in steps)
@@ -44,8 +51,8 @@ class WaveUNet(nn.Module):
         self.from_both = nn.ModuleList(conv(2 * c, c) for c, _ in steps)
         self.output = nn.Conv1d(width, 1, 1)
         self.throttle = nn.Linear(1, len(steps))
-        with torch.no_grad():  # it starts quiet, and with every skip open
-            self.output.weight *= 0.1
+        with torch.no_grad():  # it starts with every skip open
+            self.output.weight *= FIRST_GAIN_WITH_HIGHPASS if highpass else FIRST_GAIN
             self.output.get_parameter("bias").zero_()
             self.throttle.bias.fill_(1)
 
@@ -54,7 +61,10 @@ class WaveUNet(nn.Module):
 
         `audio` is [batch, 41641], and `epsilon` [batch, 1].
         """
-        return self.unclipped(audio, epsilon).clamp(-epsilon, epsilon)
+        perturbation = self.unclipped(audio, epsilon)
+        if self.highpass:
+            perturbation = high_passed(perturbation, self.highpass)
+        return perturbation.clamp(-epsilon, epsilon)
 
     def unclipped(self, audio: Tensor, epsilon: Tensor) -> Tensor:
         """Returns the perturbation before it is clipped."""
@@ -94,8 +104,18 @@ def interpolate(state: Tensor) -> Tensor:
     return centre(stretched, STRIDE * (state.shape[2] - 1) + 1)
 
 
-def _low_pass(state: Tensor) -> Tensor:
-    """Returns the taps of a Hamming-windowed sinc filter, repeated for each channel."""
-    taps = torch.sinc((torch.arange(TAPS) - TAPS // 2) / STRIDE)
-    taps = taps * torch.hamming_window(TAPS, periodic=False)
+def high_passed(audio: Tensor, hertz: int) -> Tensor:
+    """Returns each row of [batch, samples] without what lies below that frequency."""
+    padded = pad(audio[:, None], (HIGHPASS_TAPS // 2, HIGHPASS_TAPS // 2), "reflect")
+    taps = _low_pass(padded, HIGHPASS_TAPS, SAMPLE_RATE / 2 / hertz)
+    return audio - conv1d(padded, taps)[:, 0]
+
+
+def _low_pass(state: Tensor, length: int = TAPS, factor: float = STRIDE) -> Tensor:
+    """Returns the taps of a Hamming-windowed sinc filter, repeated for each channel.
+
+    It passes the lowest 1 / `factor` of the band.
+    """
+    taps = torch.sinc((torch.arange(length) - length // 2) / factor)
+    taps = taps * torch.hamming_window(length, periodic=False)
     return (taps / taps.sum()).to(state).repeat(state.shape[1], 1, 1)
