@@ -19,12 +19,15 @@ def wave(hertz, length, phase=0.0):
 
 @settings(max_examples=25)
 @given(
-    hertz=st.floats(0, 70),
-    gain=st.floats(0.5, 20),
+    sound=st.one_of(
+        st.tuples(st.floats(0, 45), st.floats(0.3, 20)),
+        st.tuples(st.floats(45, 80), st.floats(1.5, 20)),
+    ),
     phase=st.floats(-1, 1),
     samples=st.integers(8000, 40000),
 )
-def test_the_speech_comes_back_from_under_a_swelling_rumble(speech, hertz, gain, phase, samples):
+def test_the_speech_comes_back_from_under_a_swelling_rumble(speech, sound, phase, samples):
+    hertz, gain = sound
     source = speech[:samples]
     swell = np.linspace(0.2, 1, len(source)) ** 2
     rumble = swell * wave(hertz, len(source), phase)
@@ -36,6 +39,14 @@ def test_the_speech_comes_back_from_under_a_swelling_rumble(speech, hertz, gain,
 def test_a_rumble_of_the_recording_itself_stays(speech):
     source = (speech + speech.std() * wave(30, len(speech))).astype(np.float32)
     assert np.array_equal(heard(source / 2, source), source / 2)
+
+
+def test_white_noise_and_a_deep_voice_are_no_rumble(speech):
+    noise = np.random.default_rng(0).normal(0, 3 * speech.std(), len(speech))
+    deep = np.abs(speech) * wave(70, len(speech))
+    for added in (noise, deep):
+        output = (speech + added).astype(np.float32)
+        assert np.array_equal(heard(output, speech), output)
 
 
 @pytest.mark.parametrize("samples", [1, 100, 16000])

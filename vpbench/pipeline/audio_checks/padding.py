@@ -29,10 +29,10 @@ FEWEST_SPEECH_FRAMES = RATE // 2
 LOUD_NOISE_DB, BURST_DB = 8, 18
 #: How far below the output's loudest sounds the speech is looked for.
 DEPTHS_DB = (35, 60, 85)
-#: Below this frequency, in Hz, few voices have any energy, and PESQ and recognisers hear little.
-RUMBLE_HZ = 80
-#: How much energy a system may add there, as a share of the energy above.
-RUMBLE_SHARE = 0.01
+#: PESQ and recognisers hear little below these frequencies, in Hz. For each, the energy that a
+#: system may add below it, as a share of the energy above. A deep voice reaches below the first,
+#: and white noise has nearly 1% below the second.
+RUMBLE_LIMITS = {90: 1.0, 55: 0.02}
 
 
 @dataclass(frozen=True)
@@ -67,28 +67,25 @@ def find_speech(output: Frames, source: Frames) -> Found:
 
 def _without_rumble(output: Frames, source: Frames) -> Frames:
     """Filters out an offset or a rumble below the voice, whether or not it is steady."""
-    spectrum, lowest_kept = _cosine_spectrum(output.audio)
-    share = _share_below(spectrum, lowest_kept)
-    if share < RUMBLE_SHARE:
-        return output
-    if share < RUMBLE_SHARE + 2 * _share_below(*_cosine_spectrum(source.audio)):
-        return output  # many recordings have a rumble of their own
-    spectrum[:lowest_kept] = 0
-    return _analysed(idct(spectrum, norm="ortho"))
+    # Unlike the Fourier transform, the cosine one sees no step from the last sample to the first.
+    spectrum, of_source = (
+        dct(frames.audio.astype(np.float64), norm="ortho") for frames in (output, source)
+    )
+    for hertz, limit in RUMBLE_LIMITS.items():
+        # Many recordings have a rumble of their own.
+        if _share_below(spectrum, hertz) > limit + 2 * _share_below(of_source, hertz):
+            spectrum[: _index_of(hertz, spectrum)] = 0
+            return _analysed(idct(spectrum, norm="ortho"))
+    return output
 
 
-def _cosine_spectrum(audio: Audio) -> tuple[Array, int]:
-    """The discrete cosine transform, and the index of RUMBLE_HZ in it.
-
-    Unlike the Fourier transform, it sees no step from a rumble's last sample to its first.
-    """
-    spectrum = dct(audio.astype(np.float64), norm="ortho")
-    return spectrum, ceil(2 * len(audio) * RUMBLE_HZ / SAMPLE_RATE)
+def _index_of(hertz: int, spectrum: Array) -> int:
+    return ceil(len(spectrum) * hertz / (SAMPLE_RATE / 2))
 
 
-def _share_below(spectrum: Array, index: int) -> float:
-    power = spectrum**2
-    return float(power[:index].sum() / (power[index:].sum() + 1e-12))
+def _share_below(spectrum: Array, hertz: int) -> float:
+    below, above = np.split(spectrum**2, [_index_of(hertz, spectrum)])
+    return float(below.sum() / (above.sum() + 1e-12))
 
 
 def _without_hum(output: Frames, source: Frames) -> Frames:
