@@ -175,7 +175,8 @@ def test_a_v_cloak_file_knows_its_highpass(whisper_tiny, speech, tmp_path):
     for highpass in (0, 120):
         trainer = VCloak(GE2E(), train=Schedule(steps=1, batch=2), highpass=highpass, **small)
         trainer.fit(training := training_in(tmp_path / str(highpass), demo_clips("train")))
-        loaded = VCloak(weights=training.folder / trainer.exports)
+        # Clipping to epsilon would bring low frequencies back.
+        loaded = VCloak(weights=training.folder / trainer.exports, epsilon=1)
         perturbation = loaded.anonymize(vpbench.Clip(audio=speech)) - speech
         power = np.abs(np.fft.rfft(perturbation)) ** 2
         shares[highpass] = power[np.fft.rfftfreq(len(speech), 1 / 16000) < 80].sum() / power.sum()

@@ -131,7 +131,7 @@ class VCloak(LearnedPerturbation[WaveUNet]):
         if not scale:
             return audio
         padded = np.pad(audio / scale, (CONTEXT, SAMPLES_IN))
-        epsilon = torch.tensor([[self.epsilon]], device=self.device)
+        epsilon = torch.tensor([[float(self.epsilon)]], device=self.device)
         for start in range(0, len(audio), SAMPLES_OUT):
             tile = torch.from_numpy(padded[None, start : start + SAMPLES_IN]).to(self.device)
             delta = (scale * self.generator(tile, epsilon)).clamp(-epsilon, epsilon)
