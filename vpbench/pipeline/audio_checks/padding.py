@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy.fft import dct, idct
 
 from vpbench.arrays import Array
 from vpbench.data.audio import SAMPLE_RATE, Audio
@@ -67,6 +66,8 @@ def find_speech(output: Frames, source: Frames) -> Found:
 
 def _without_rumble(output: Frames, source: Frames) -> Frames:
     """Filters out an offset or a rumble below the voice, whether or not it is steady."""
+    from scipy.fft import dct, idct  # takes a while, and a finished run never needs it
+
     # Unlike the Fourier transform, the cosine one sees no step from the last sample to the first.
     spectrum, of_source = (
         dct(frames.audio.astype(np.float64), norm="ortho") for frames in (output, source)
