@@ -69,12 +69,14 @@ def _without_rumble(output: Frames, source: Frames) -> Frames:
     from scipy.fft import dct, idct  # takes a while, and a finished run never needs it
 
     # Unlike the Fourier transform, the cosine one sees no step from the last sample to the first.
-    spectrum, of_source = (
-        dct(frames.audio.astype(np.float64), norm="ortho") for frames in (output, source)
-    )
+    spectrum = dct(output.audio.astype(np.float64), norm="ortho")
     for hertz, limit in RUMBLE_LIMITS.items():
+        share = _share_below(spectrum, hertz)
+        if share <= limit:
+            continue
         # Many recordings have a rumble of their own.
-        if _share_below(spectrum, hertz) > limit + 2 * _share_below(of_source, hertz):
+        of_source = dct(source.audio.astype(np.float64), norm="ortho")
+        if share > limit + 2 * _share_below(of_source, hertz):
             spectrum[: _index_of(hertz, spectrum)] = 0
             return _analysed(idct(spectrum, norm="ortho"))
     return output
