@@ -27,7 +27,8 @@ anonymizers:
     width: 8
     predicts: perturbation
     layer: 0
-    recogniser_weight: 600
+    highpass: 120
+    recogniser_weight: 700
     train: {steps: 1200, batch: 4, rate: 0.003}
   batch-mean: &small
     use: batch-mean

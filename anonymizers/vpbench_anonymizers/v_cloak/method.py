@@ -47,8 +47,8 @@ class VCloak(LearnedPerturbation[WaveUNet]):
     predicts: audio as published, or perturbation, which suits a small network. By default
         audio, or what `weights` has.
     recogniser_weight: multiplies the loss on those frames, whose scale depends on the model.
-    highpass: the perturbation has nothing below this many Hz, where attackers would filter it
-        out. By default 0, or what `weights` has.
+    highpass: the frequency in Hz of a high-pass on the perturbation, since attackers would filter
+        out a rumble. By default 0, for none, or what `weights` has.
     seed: another one gives another training, against the same encoder.
     """
 

@@ -35,8 +35,8 @@ class WaveUNet(nn.Module):
     """The generator. Its first level has `width` channels, and each level below doubles them.
 
     As published, it `predicts` the anonymized audio. A small one is poor at rebuilding the speech,
-    and does better if it only has to predict the perturbation. With `highpass`, the perturbation
-    has nothing below that many Hz.
+    and does better if it only has to predict the perturbation. With `highpass`, what lies below
+    that many Hz is filtered out of the perturbation, before it is clipped.
     """
 
     def __init__(self, width: int = 32, predicts: Prediction = "audio", highpass: int = 0) -> None:
