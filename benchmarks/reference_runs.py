@@ -20,11 +20,11 @@ from vpbench.csvfile import read_csv, write_csv
 from vpbench.export.commit import ROOT, commit_of
 from vpbench.files import read_json, write_json
 
-#: In this order, each finds in the cache what it shares with those before it. The
-#: generators come first, so that their trainings are spread over three shorter runs.
+#: In this order, each finds in the cache what it shares with those before it. The two that
+#: users start with come first, so that their costs are those of an empty cache.
 PROTOCOLS = (
-    *("any-to-any-stability", "any-to-any-mini", "demo", "common-voice-zh"),
-    *("libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini", "target-robustness-mini"),
+    *("demo", "libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini"),
+    *("target-robustness-mini", "common-voice-zh", "any-to-any-mini", "any-to-any-stability"),
 )
 VPBENCH = (sys.executable, "-m", "vpbench")
 SAMPLE_SECONDS = 0.2
