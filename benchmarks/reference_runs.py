@@ -25,6 +25,7 @@ from vpbench.files import read_json, write_json
 PROTOCOLS = (
     *("demo", "libri-mini", "libri-mini-gender", "ravdess", "vpc2024-mini"),
     *("target-robustness-mini", "common-voice-zh", "any-to-any-mini", "any-to-any-stability"),
+    "batch-mean-long",
 )
 VPBENCH = (sys.executable, "-m", "vpbench")
 SAMPLE_SECONDS = 0.2
