@@ -133,3 +133,20 @@ def test_the_stability_protocol_pairs_its_seeds_and_compares_its_lengths(project
         assert float(row["unlinkability EER"]) == pytest.approx(gap, abs=1e-4)
     last = read_rows(project.out / "tables" / "lengths.csv")[-1]
     assert float(last["1 s"]) == pytest.approx(eer("batch-mean-ablated seed=2", "1s"), abs=1e-4)
+
+
+@pytest.mark.long
+def test_the_long_training_pairs_its_generator_with_the_ablated_one(project, shared):
+    project.write("protocol.yaml", "extends: batch-mean-long")
+    small = ["encoders.batch-mean-opponent={width: 16, train: {epochs: 2}}", "data.train.first=4"]
+    small += [f"anonymizers.batch-mean{end}.train.steps=2" for end in ("", "-ablated")]
+    small += [f"data.eval.libri.{side}.first=1" for side in ("enrol", "trial")]
+    small += ["data.eval.libri.pool=null", "suite=null", "utility=null"]
+    results = project.run(data=shared / "corpora", set=small)
+    assert not results.failures
+
+    rows = results.figures.query("group == 'all' and metric == 'unlink_eer'")
+    eers = rows.set_index("system")["value"]
+    [row] = read_rows(project.out / "tables" / "ablation.csv")
+    gap = eers["batch-mean"] - eers["batch-mean-ablated"]
+    assert float(row["unlinkability EER"]) == pytest.approx(gap, abs=1e-4)
