@@ -4,6 +4,7 @@ Each function below yields what one page must say. After `make results`, the fai
 passages to rewrite. Figures that come from a benchmark have no stored run, and are not held here.
 """
 
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -64,6 +65,8 @@ def readme():
 def libri_mini():
     lazy = figure("libri-mini", "original", "deid_eer", "lazy-stem")
     yield f"Lazy `whisper-stats` has {value(lazy)} on clear speech"
+    strongest = verdict("libri-mini", "batch-mean")
+    yield f"`batch-mean` has {interval(strongest)}"
     for name, system in (("Clear", "original"), ("McAdams, unlinkability", "mcadams")):
         mean, female, male = (
             figure("vpc2024-mini", system, "unlink_eer", "fusion", group)
@@ -157,6 +160,11 @@ def stability():
 def performance():
     for row in read_rows(ROOT / "results" / "costs.csv"):
         yield line(f"`{row['protocol']}`", value(row, 0, "minutes"), value(row, 1, "peak_gb"))
+    seconds = Counter()
+    for row in table("libri-mini", "timings"):
+        seconds[row["system"]] += float(row["seconds"])
+    yield line(*map(label, seconds))
+    yield line(*(f"{total / 60:.0f}" for total in seconds.values()))
 
 
 PASSAGES = {

@@ -16,7 +16,8 @@ def stored_run():
 def test_it_points_to_doubts_only_if_there_are_any():
     results = stored_run()
     assert "Read the doubts" in summary(results, View(), False)
-    del results.metadata.systems["private-knn-vc"]  # the only one with a flag
+    for system in ("private-knn-vc", "batch-mean"):  # those with a flag
+        del results.metadata.systems[system]
     assert "Read the doubts" not in summary(results, View(), False)
 
 
