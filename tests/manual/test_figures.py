@@ -77,7 +77,7 @@ def libri_mini():
 
 
 def what_is_kept():
-    for system in ("original", "mcadams", "knn-vc", "asr-bn", "private-knn-vc"):
+    for system in dict.fromkeys(row["system"] for row in table("ravdess", "results")):
         emotion, mos = (figure("ravdess", system, key) for key in ("emotion_uar", "predicted_mos"))
         yield line(label(system), interval(emotion), interval(mos, 2))
 
