@@ -110,8 +110,8 @@ def target_robustness():
     yield f"to between {low} and {high}"
     (_, low), (_, high) = extremes("Probe skill with GRL")
     yield f"still has {low} to {high}"
-    (_, low), (_, high) = extremes("Change of EER by GRL")
-    yield f"The EER rises by {low} to {high}"
+    _, (_, high) = extremes("Change of EER by GRL")
+    yield f"raises the other seven, by up to {high}"
     change = column("Change of EER by GRL")
     yield f"(7-8) s the change is +{interval(change['private kNN-VC (7-8) s'])}"
     yield f"ASR-BN s +{interval(change['ASR-BN s'])}"
