@@ -140,10 +140,15 @@ def any_to_any():
     yield line("**Purified**, mean, ours", *cells)
     quality = [figure(run, system, "pesq_raw") for system in ("original", *systems)]
     yield line("**`pesq_raw`**, ours", *(value(row, 2) for row in quality))
-    yield f"| Clear speech | | {interval(figure(run, 'original', 'wer'))} |"
-    for system in ("batch-mean", "v-cloak"):
-        snr, wer = (figure(run, system, metric) for metric in ("snr", "wer"))
-        yield line(label(system), value(snr), interval(wer))
+    for system in ("original", "batch-mean", "v-cloak"):
+        pesq = [value(figure(run, system, metric), 2) for metric in ("pesq_raw", "pesq_wb")]
+        snr = "" if system == "original" else f" {value(figure(run, system, 'snr'))}"
+        yield f"{line(label(system), *pesq)}{snr} | {interval(figure(run, system, 'wer'))} |"
+    cloak, clear = verdict(run, "v-cloak"), verdict(run, "original")
+    yield f"with {value(cloak)} against {value(clear)}, where 50 is private"
+    both = [figure(run, "v-cloak", metric, "resample") for metric in ("deid_eer", "unlink_eer")]
+    clear = figure(run, "original", "deid_eer", "resample")
+    yield f"EERs of {' / '.join(map(value, both))}, against {value(clear)} on clear speech"
 
 
 def stability():
