@@ -119,6 +119,11 @@ def target_robustness():
 
 def any_to_any():
     run = "any-to-any-mini"
+
+    def both_eers(system, attacker):
+        both = [figure(run, system, metric, attacker) for metric in ("deid_eer", "unlink_eer")]
+        return " / ".join(map(value, both))
+
     systems = ("mi-fgsm", "gra", "v-cloak", "batch-mean", "batch-mean-ablated")
     attackers = {
         "**White box**, ours": "lazy-ecapa",
@@ -129,8 +134,7 @@ def any_to_any():
     for name, attacker in attackers.items():
         cells = [value(figure(run, "original", "deid_eer", attacker))]
         for system in systems:
-            both = [figure(run, system, metric, attacker) for metric in ("deid_eer", "unlink_eer")]
-            cells.append(" / ".join(map(value, both)))
+            cells.append(both_eers(system, attacker))
         yield line(name, *cells)
     purified = {(row["row"], row["metric"]): row for row in table(run, "tables/purification")}
     cells = [value(purified["original", "deid_eer"], key="mean")]
@@ -142,13 +146,12 @@ def any_to_any():
     yield line("**`pesq_raw`**, ours", *(value(row, 2) for row in quality))
     for system in ("original", "batch-mean", "v-cloak"):
         pesq = [value(figure(run, system, metric), 2) for metric in ("pesq_raw", "pesq_wb")]
-        snr = "" if system == "original" else f" {value(figure(run, system, 'snr'))}"
-        yield f"{line(label(system), *pesq)}{snr} | {interval(figure(run, system, 'wer'))} |"
+        snr = "-" if system == "original" else value(figure(run, system, "snr"))
+        yield line(label(system), *pesq, snr, interval(figure(run, system, "wer")))
     cloak, clear = verdict(run, "v-cloak"), verdict(run, "original")
     yield f"with {value(cloak)} against {value(clear)}, where 50 is private"
-    both = [figure(run, "v-cloak", metric, "resample") for metric in ("deid_eer", "unlink_eer")]
     clear = figure(run, "original", "deid_eer", "resample")
-    yield f"EERs of {' / '.join(map(value, both))}, against {value(clear)} on clear speech"
+    yield f"EERs of {both_eers('v-cloak', 'resample')}, against {value(clear)} on clear speech"
 
 
 def stability():
