@@ -163,6 +163,14 @@ def stability():
     for row in table(run, "tables/ablation"):
         cells = [cell_of(row, name) for name in ("de-identification EER", "unlinkability EER")]
         yield line(row["row"], *map(interval, cells))
+    for system, words in (("batch-mean", "with it"), ("batch-mean-ablated", "without")):
+        eers = [
+            float(row["value"])
+            for row in table(run, "results")
+            if row["system"].startswith(f"{system} seed=")
+            and (row["dataset"], row["metric"], row["group"]) == ("1s", "unlink_eer", "all")
+        ]
+        yield f"{min(eers):.1f} to {max(eers):.1f} {words}"
 
 
 def performance():
