@@ -17,10 +17,10 @@ def table(run, name):
     return read_rows(ROOT / "results" / run / f"{name}.csv")
 
 
-def figure(run, system, metric, attacker="", group="all"):
-    """A row of results.csv, on the run's first evaluation set."""
+def figure(run, system, metric, attacker="", group="all", dataset=None):
+    """A row of results.csv, by default on the run's first evaluation set."""
     rows = table(run, "results")
-    wanted = (rows[0]["dataset"], system, metric, attacker, group)
+    wanted = (dataset or rows[0]["dataset"], system, metric, attacker, group)
     keys = ("dataset", "system", "metric", "attacker", "group")
     [found] = [row for row in rows if tuple(row[key] for key in keys) == wanted]
     return found
@@ -164,12 +164,10 @@ def stability():
         cells = [cell_of(row, name) for name in ("de-identification EER", "unlinkability EER")]
         yield line(row["row"], *map(interval, cells))
     for system, words in (("batch-mean", "with it"), ("batch-mean-ablated", "without")):
-        eers = [
-            float(row["value"])
-            for row in table(run, "results")
-            if row["system"].startswith(f"{system} seed=")
-            and (row["dataset"], row["metric"], row["group"]) == ("1s", "unlink_eer", "all")
-        ]
+        eers = []
+        for seed in range(3):
+            row = figure(run, f"{system} seed={seed}", "unlink_eer", "lazy-ecapa", dataset="1s")
+            eers.append(float(row["value"]))
         yield f"{min(eers):.1f} to {max(eers):.1f} {words}"
 
 
