@@ -69,6 +69,7 @@ nav:
       - results/what-is-kept.md
       - results/any-to-any.md
       - results/stability.md
+      - results/long-training.md
       - results/target-robustness.md
       - results/performance.md
   - Development:

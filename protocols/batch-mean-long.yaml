@@ -1,4 +1,4 @@
-# batch-mean trained for two hours, with and without its batch-mean term, under the standard suite.
+# batch-mean trained for longer, with and without its batch-mean term, under the standard suite.
 version: 1
 name: batch-mean-long
 extends: libri-mini

@@ -1,5 +1,6 @@
 """The examples of the tutorial, the guides and the reference work."""
 
+import json
 import shutil
 import sys
 
@@ -87,6 +88,7 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
     assert [folder.name for folder in folders] == [
         "any-to-any-mini",
         "any-to-any-stability",
+        "batch-mean-long",
         "common-voice-zh",
         "demo",
         "libri-mini",
@@ -101,6 +103,14 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
         assert results.text("latex") == (folder / "leaderboard.tex").read_text()
         for name in results.table_names[1:]:
             assert results.text("markdown", name) == (folder / "tables" / f"{name}.md").read_text()
+
+
+def test_the_reference_runs_come_from_one_commit():
+    commits = set()
+    for file in (ROOT / "results").glob("*/run.json"):
+        commits.add(json.loads(file.read_text())["versions"]["commit"])
+    [commit] = commits
+    assert not commit.endswith("+changes")
 
 
 def test_the_readme_takes_a_function_to_a_verdict(project, shared):

@@ -53,6 +53,11 @@ def label(system):
     return "Clear speech" if system == "original" else f"`{system}`"
 
 
+def both_eers(run, system, attacker):
+    both = [figure(run, system, metric, attacker) for metric in ("deid_eer", "unlink_eer")]
+    return " / ".join(map(value, both))
+
+
 def readme():
     mcadams, clear = verdict("libri-mini", "mcadams"), verdict("libri-mini", "original")
     yield f"with an EER of {value(mcadams, 0, 'lazy_deid_eer')}, and is not"
@@ -119,11 +124,6 @@ def target_robustness():
 
 def any_to_any():
     run = "any-to-any-mini"
-
-    def both_eers(system, attacker):
-        both = [figure(run, system, metric, attacker) for metric in ("deid_eer", "unlink_eer")]
-        return " / ".join(map(value, both))
-
     systems = ("mi-fgsm", "gra", "v-cloak", "batch-mean", "batch-mean-ablated")
     attackers = {
         "**White box**, ours": "lazy-ecapa",
@@ -134,7 +134,7 @@ def any_to_any():
     for name, attacker in attackers.items():
         cells = [value(figure(run, "original", "deid_eer", attacker))]
         for system in systems:
-            cells.append(both_eers(system, attacker))
+            cells.append(both_eers(run, system, attacker))
         yield line(name, *cells)
     purified = {(row["row"], row["metric"]): row for row in table(run, "tables/purification")}
     cells = [value(purified["original", "deid_eer"], key="mean")]
@@ -151,7 +151,7 @@ def any_to_any():
     cloak, clear = verdict(run, "v-cloak"), verdict(run, "original")
     yield f"with {value(cloak)} against {value(clear)}, where 50 is private"
     clear = figure(run, "original", "deid_eer", "resample")
-    yield f"EERs of {both_eers('v-cloak', 'resample')}, against {value(clear)} on clear speech"
+    yield f"EERs of {both_eers(run, 'v-cloak', 'resample')}, against {value(clear)} on clear speech"
 
 
 def stability():
@@ -171,6 +171,25 @@ def stability():
         yield f"{min(eers):.1f} to {max(eers):.1f} {words}"
 
 
+def long_training():
+    run = "batch-mean-long"
+    for system in ("original", "batch-mean", "batch-mean-ablated"):
+        eers = [figure(run, system, metric, "lazy-ecapa") for metric in ("deid_eer", "unlink_eer")]
+        pesq = [value(figure(run, system, metric), 2) for metric in ("pesq_raw", "pesq_wb")]
+        yield line(label(system), *map(interval, eers), *pesq)
+        snr = "-" if system == "original" else value(figure(run, system, "snr"))
+        mos = value(figure(run, system, "predicted_mos"), 2)
+        privacy, wer = interval(verdict(run, system)), interval(figure(run, system, "wer"))
+        yield line(label(system), privacy, snr, mos, wer)
+    [row] = table(run, "tables/ablation")
+    for name in ("de-identification", "unlinkability"):
+        yield f"{name} by {interval(cell_of(row, f'{name} EER'))}"
+    last_steps = table(run, "training/batch-mean")[-1]
+    yield f"mean is {value(last_steps, 2, 'batch_mean')} here"
+    lazy, clear = both_eers(run, "batch-mean", "lazy-ge2e"), verdict(run, "original")
+    yield f"EERs of {lazy}, against {value(clear, key='lazy_deid_eer')} on clear speech"
+
+
 def performance():
     for row in read_rows(ROOT / "results" / "costs.csv"):
         yield line(f"`{row['protocol']}`", value(row, 0, "minutes"), value(row, 1, "peak_gb"))
@@ -188,6 +207,7 @@ PASSAGES = {
     "docs/results/target-robustness.md": target_robustness,
     "docs/results/any-to-any.md": any_to_any,
     "docs/results/stability.md": stability,
+    "docs/results/long-training.md": long_training,
     "docs/results/performance.md": performance,
 }
 
