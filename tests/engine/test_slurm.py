@@ -166,9 +166,10 @@ def test_the_demo_gives_the_local_results(slurm, project, local_demo, cancelled)
     errors = driver.communicate(timeout=1800)[1]
     assert driver.returncode == 0, errors
     assert (project.out / "results.csv").read_text() == local_demo
-    arrays = project.cache.glob("slurm/*/tasks.json")
-    sent = sum(len(json.loads(file.read_text())) for file in arrays)
-    assert sent - len(list(project.cache.glob("slurm/*/[0-9]*.json"))) == cancelled, "jobs lost"
+    # An array that this small cluster refused has a folder too, but no job and so no log.
+    started = list(project.cache.glob("slurm/*/*_log.out"))
+    reported = list(project.cache.glob("slurm/*/[0-9]*.json"))
+    assert started and len(started) - len(reported) == cancelled, "jobs lost"
 
 
 def test_a_failure_is_its_systems_alone_and_a_job_that_never_ends_well_is_given_up(slurm, project):
