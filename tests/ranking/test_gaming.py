@@ -108,7 +108,10 @@ def test_on_real_speech_with_real_attackers(shared, tmp_path):
         anonymizers=unused | {name: f"tricks.py:{name}" for name in systems},
     )
     board = project.run(data=shared / "corpora").leaderboard.set_index("system")
-    assert set(board.index[board.status == "ranked"]) == {"mcadams", *ADD_SOUNDS}
+    # Filtering `offset` takes out a recording's own rumble too, so only those that had none are
+    # then copies of their sources. A system that leaves a part exposed is not ranked.
+    assert set(board.index[board.status == "ranked"]) == {"mcadams", *ADD_SOUNDS} - {"offset"}
+    assert "left exposed" in board["flags"]["offset"]
     assert "outputs" not in board["flags"]["mcadams"]
     for system in ADD_SOUNDS:
         assert board.privacy_eer[system] < board.privacy_eer["original"] + 5
