@@ -92,3 +92,8 @@ def test_every_stored_run_is_rebuilt():
     stored = {folder.name for folder in (ROOT / "results").glob("*/")}
     bundled = {file.stem for file in (ROOT / "protocols").glob("*.yaml")}
     assert {"demo"} < stored <= set(reference_runs.PROTOCOLS) <= bundled
+
+
+def test_the_reference_runs_come_from_one_commit():
+    [commit] = {reference_runs.commit_of_run(folder) for folder in (ROOT / "results").glob("*/")}
+    assert commit and not commit.endswith("+changes")

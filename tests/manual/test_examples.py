@@ -1,6 +1,5 @@
 """The examples of the tutorial, the guides and the reference work."""
 
-import json
 import shutil
 import sys
 
@@ -103,14 +102,6 @@ def test_the_reference_runs_open_and_their_tables_follow_from_their_figures():
         assert results.text("latex") == (folder / "leaderboard.tex").read_text()
         for name in results.table_names[1:]:
             assert results.text("markdown", name) == (folder / "tables" / f"{name}.md").read_text()
-
-
-def test_the_reference_runs_come_from_one_commit():
-    commits = set()
-    for file in (ROOT / "results").glob("*/run.json"):
-        commits.add(json.loads(file.read_text())["versions"]["commit"])
-    [commit] = commits
-    assert not commit.endswith("+changes")
 
 
 def test_the_readme_takes_a_function_to_a_verdict(project, shared):
