@@ -166,10 +166,11 @@ def test_the_demo_gives_the_local_results(slurm, project, local_demo, cancelled)
     errors = driver.communicate(timeout=1800)[1]
     assert driver.returncode == 0, errors
     assert (project.out / "results.csv").read_text() == local_demo
-    # An array that this small cluster refused has a folder too, but no job and so no log.
-    started = list(project.cache.glob("slurm/*/*_log.out"))
+    # An array that this small cluster refused has a folder too, but no script named for a job.
+    arrays = {script.parent for script in project.cache.glob("slurm/*/*_submission.sh")}
+    sent = sum(len(json.loads((folder / "tasks.json").read_text())) for folder in arrays)
     reported = list(project.cache.glob("slurm/*/[0-9]*.json"))
-    assert started and len(started) - len(reported) == cancelled, "jobs lost"
+    assert sent and sent - len(reported) == cancelled, "jobs lost"
 
 
 def test_a_failure_is_its_systems_alone_and_a_job_that_never_ends_well_is_given_up(slurm, project):

@@ -80,6 +80,7 @@ def test_the_order_of_rows_and_the_names_of_files_change_no_eer(project, plain_e
 def test_the_level_changes_scores_only_by_rounding(project, plain, plain_eers, seed):
     save_again(project, seed, lowest_gain=0.1)
     found = eers(project)
+    assert found.keys() == plain_eers.keys()
     for names, value in plain_eers.items():
         if names[0] == "original":
             assert found[names] == value, names
